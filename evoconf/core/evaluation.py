@@ -1,0 +1,87 @@
+"""The contract between scoring and the user's own code."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from evoconf.core.component import Component
+from evoconf.core.population import Array, Shape
+from evoconf.core.state import State
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The names that a recipe offers to its evaluator."""
+
+    folder: Path  # the recipe's own
+    fields: Mapping[str, Shape]
+    defines: Mapping[str, Shape]  # those that vary by candidate and need no output
+    constants: Mapping[str, Any]  # data and constant defines: numbers, arrays and tables
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Candidates in the user's own types, a row each."""
+
+    columns: dict[str, Array]  # every field, and the defines in `Runner.defines`
+    active: dict[str, Array]  # for conditional fields only: (n,) bool
+    keys: list[bytes]  # equal for candidates that the user's code cannot tell apart
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What one batch may spend."""
+
+    calls: float  # inf without a budget
+    expired: Callable[[], bool]  # true once time is up or the run is interrupted
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of the first `done` rows of a batch; the allowance cut off the rest."""
+
+    done: int
+    outputs: dict[str, Array]  # (done, ...) floats, NaN where failed; `ragged` if shapes differ
+    causes: dict[int, str]  # failed row -> why, also for a failure remembered by the cache
+    calls: int  # calls of the user's code, which count as evaluations
+    failures: list[str]  # the cause of each of those calls that failed
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Where one run's evaluations happen."""
+
+    seed: int
+    folder: Path | None = None  # the run folder
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+class Runner(ABC):
+    """An evaluator bound to a recipe. Until `open`, none of the user's code has run."""
+
+    outputs: tuple[str, ...]
+    defines: tuple[str, ...] = ()  # the varying defines that it needs
+    noisy: bool = False
+
+    @abstractmethod
+    def open(self, workplace: Workplace, state: State | None) -> State:
+        """Get ready to run, afresh or from a checkpoint's state."""
+
+    @abstractmethod
+    def run(self, state: Any, batch: Batch, allowance: Allowance) -> Outcome: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Evaluator(Component):
+    """The user's own code, which turns fields into named outputs."""
+
+    kind: ClassVar[str] = "evaluator"
+
+    @abstractmethod
+    def bind(self, offer: Offer) -> Runner:
+        """Check the settings against the recipe, without running or importing the user's code."""

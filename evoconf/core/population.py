@@ -1,0 +1,91 @@
+"""Candidates as parallel arrays that share one row index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoconf.core.state import State
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+Rows = Array | slice
+Genes = dict[str, Array]  # block name -> a C-contiguous array with a row per candidate
+
+
+def count(columns: dict[str, Array]) -> int:
+    return len(next(iter(columns.values())))
+
+
+def take(columns: dict[str, Array], rows: Rows) -> dict[str, Array]:
+    """The given rows (a slice or indices) of every array."""
+    if isinstance(rows, slice):
+        return {name: array[rows] for name, array in columns.items()}
+    return {name: array.take(rows, axis=0) for name, array in columns.items()}
+
+
+def join(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    """Rows end to end."""
+    return {name: _end_to_end([part[name] for part in parts]) for name in parts[0]}
+
+
+def ragged(rows: Sequence[Any]) -> Array:
+    """A one-dimensional array of objects, for values that differ in shape or type."""
+    return np.fromiter(rows, object, len(rows))
+
+
+def _end_to_end(arrays: list[Array]) -> Array:
+    if len({array.shape[1:] for array in arrays}) == 1:
+        return np.concatenate(arrays)
+    return ragged([row for array in arrays for row in array])
+
+
+@dataclass
+class Population(State):
+    """Scored candidates."""
+
+    genes: Genes
+    costs: Array  # (n, objectives), all minimised; inf where failed or not computed
+    violation: Array  # (n,): 0 when feasible, inf when failed
+    values: dict[str, Array] = field(default_factory=dict)  # evaluator outputs, search probes
+
+    def __len__(self) -> int:
+        return len(self.violation)
+
+    @property
+    def cost(self) -> Array:
+        """(n,): the first objective."""
+        return self.costs[:, 0]
+
+    def take(self, rows: Rows) -> "Population":
+        return Population(
+            take(self.genes, rows), self.costs[rows], self.violation[rows], take(self.values, rows)
+        )
+
+    @staticmethod
+    def join(parts: Sequence["Population"]) -> "Population":
+        if len(parts) == 1:
+            return parts[0]
+        return Population(
+            join([part.genes for part in parts]),
+            np.concatenate([part.costs for part in parts]),
+            np.concatenate([part.violation for part in parts]),
+            join([part.values for part in parts]),
+        )
+
+    def order(self) -> Array:
+        """Rows from best to worst: the smaller violation, then the smaller cost; stable."""
+        return np.lexsort((self.cost, self.violation))
+
+    def best_row(self) -> int:
+        row = int(self.cost.argmin())
+        if self.violation[row] == 0:
+            return row
+        least = np.flatnonzero(self.violation == self.violation.min())
+        return int(least[self.cost[least].argmin()])
+
+    def standing(self, row: int) -> tuple[float, float]:
+        """What single-objective searches compare: the smaller tuple is the better candidate."""
+        return self.violation.item(row), self.costs.item(row, 0)
