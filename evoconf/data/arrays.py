@@ -1,0 +1,104 @@
+"""Readers that give a plain array: matrices, loose numbers and images."""
+
+import io
+import math
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from evoconf.core.errors import Place, RecipeError
+from evoconf.core.limits import require_memory
+from evoconf.data.cells import MISSING, is_number, to_numbers
+from evoconf.data.grid import GridOptions, TextOptions, read_grid
+from evoconf.data.text import file_size, read_bytes, read_text, shown
+
+_WORD = {".": re.compile(r"[^\s,;:=|()\[\]{}\"]+"), ",": re.compile(r"[^\s;:=|()\[\]{}\"]+")}
+_NUMBER_START = re.compile(r"[-+\u2212]?[.,]?\d|(nan|na|n/a|\?)$", re.IGNORECASE)
+_COMMA_IN_NUMBER = re.compile(r"\d,\d+[ \t;]+-?\d|\d[ \t;]+-?\d+,\d")
+
+
+def read_matrix(path: Path, options: GridOptions) -> np.ndarray:
+    """A rectangle of numbers, less any names along its top and its left side."""
+    if path.suffix.lower() == ".npy":
+        return _read_npy(path)
+    grid = read_grid(path, options)
+    top = int(not grid.has_header and options.header is None and grid.cells[0, 0] == "")
+    side = grid.cells[top:, 0].tolist()
+    blank_corner = top or (grid.header is not None and grid.header[0] == "")
+    left = int(blank_corner or not any(is_number(one) or one.lower() in MISSING for one in side))
+    if top == len(grid.cells) or left == grid.cells.shape[1]:
+        raise RecipeError("there are no numbers in this file", place=Place(grid.file))
+    columns = range(left, grid.cells.shape[1])
+    values = np.column_stack([to_numbers(grid.cells[top:, at], grid.decimal(at)) for at in columns])
+    if len(bad := np.argwhere(np.isnan(values))):
+        row, column = (bad[0] + (top, left)).tolist()
+        cell = grid.cells[row, column]
+        message = f"'{cell[:40]}' is not a number" if cell else "the matrix has a blank cell"
+        raise RecipeError(message, place=grid.place(row, column))
+    return values
+
+
+def _read_npy(path: Path) -> np.ndarray:
+    file_size(path)
+    place = Place(shown(path))
+    try:
+        # Mapped, so that the shape is known before anything is allocated.
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OSError) as error:
+        raise RecipeError(f"this is not a NumPy array of numbers: {error}", place=place) from None
+    if array.dtype.kind not in "biuf":
+        raise RecipeError(f"the array holds {array.dtype}, not real numbers", place=place)
+    require_memory(8 * array.size, f"the array in '{place.file}'")
+    return np.array(array, dtype=np.float64)
+
+
+def read_numbers(path: Path, options: TextOptions) -> np.ndarray:
+    """Every number in the file, in order. Words and `#` comments are passed over."""
+    decimal, file = options.decimal or ".", shown(path)
+    lines = read_text(path, options.encoding).split("\n")
+    parts = [np.empty(0)]
+    for number, whole in enumerate(lines[options.skip_rows :], options.skip_rows + 1):
+        line = whole.partition("#")[0]
+        if not options.decimal and (doubt := _COMMA_IN_NUMBER.search(line)):
+            raise RecipeError(
+                'a comma here may be a decimal mark; set `decimal: ","` or `decimal: "."`',
+                place=Place(file, number, line.index(",", doubt.start()) + 1),
+            )
+        words = _WORD[decimal].findall(line)
+        values = to_numbers(np.array(words, dtype="T"), decimal)
+        for index in np.flatnonzero(np.isnan(values)).tolist():
+            # Passing over a mistyped number would shift all the later ones.
+            if _NUMBER_START.match(words[index]):
+                column = list(_WORD[decimal].finditer(line))[index].start() + 1
+                place = Place(file, number, column)
+                raise RecipeError(f"'{words[index][:40]}' is not a number", place=place)
+        parts.append(values[~np.isnan(values)])
+    if not len(numbers := np.concatenate(parts)):
+        raise RecipeError("there are no numbers in this file", place=Place(file))
+    return numbers
+
+
+def read_image(path: Path) -> np.ndarray:
+    """Grey levels from 0 (black) to 1, as a viewer shows them: upright, on white."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    place = Place(shown(path))
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            opened = Image.open(io.BytesIO(read_bytes(path)))
+        require_memory(24 * math.prod(opened.size), f"the image '{place.file}'")
+        image = ImageOps.exif_transpose(opened)
+        if image.mode[0] in "IF":  # more than 8 bits, which `convert` would clip
+            levels = np.asarray(image, dtype=np.float64) / (1 if image.mode == "F" else 65535)
+            if not 0 <= levels.min() <= levels.max() <= 1:
+                message = "the image's levels have no known scale; save it as .npy or in 16 bits"
+                raise RecipeError(message, place=place)
+            return levels
+        white = Image.new("RGBA", image.size, "white")
+        return np.asarray(Image.alpha_composite(white, image.convert("RGBA")).convert("L")) / 255
+    except UnidentifiedImageError:
+        raise RecipeError("this is not an image in a known format", place=place) from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise RecipeError(f"cannot read this image: {error}", place=place) from None

@@ -1,0 +1,225 @@
+"""Reading a delimited file or a sheet into a rectangle of text cells that know their places."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from evoconf.core.component import Count, Settings, Whole
+from evoconf.core.errors import Place, RecipeError
+from evoconf.data.cells import decimal_mark, is_number, to_number
+from evoconf.data.layout import Layout, filled, find_delimiter, find_layout, is_decoration
+from evoconf.data.rows import ALIGNED, SPACES, SPREADSHEETS, Row, cell_column, sheet_rows, split
+from evoconf.data.text import read_text, shown
+
+_SAMPLE_ROWS = 200
+_CELLS_PER_BLOCK = 2**16
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+
+class TextOptions(Settings):
+    encoding: str | None = Field(
+        None, description="The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark. Default: the one that the numbers show."
+    )
+    skip_rows: Whole = Field(0, ge=0, description="Lines to pass over at the top of the file.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"unknown encoding '{name}'") from None
+        return name
+
+
+class GridOptions(TextOptions):
+    delimiter: str | None = Field(
+        None, description="One character, `tab` or `space`. Default: found from the first rows."
+    )
+    header: bool | None = Field(
+        None, description="Whether the first row read holds names. Default: found from the rows."
+    )
+    comment: str | None = Field(
+        None, description='What starts a comment line; `""` for nothing. Default: `#`.'
+    )
+    max_rows: Count | None = Field(None, description="Read no more than this many rows of data.")
+    sheet: str | int | None = Field(None, description="A workbook's sheet: name, or number from 1.")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, text: str | None) -> str | None:
+        if text is not None and (len(_DELIMITER_NAMES.get(text, text)) != 1 or text in '"\r\n'):
+            raise ValueError("expected one character, `tab` or `space`")
+        return text
+
+
+@dataclass
+class Grid:
+    path: Path
+    file: str
+    options: GridOptions
+    delimiter: str | None  # None for a workbook
+    header: list[str] | None
+    cells: np.ndarray  # (rows, columns) strings
+    lines: np.ndarray  # (rows,) line numbers
+
+    @property
+    def has_header(self) -> bool:
+        return self.header is not None
+
+    def place(self, row: int, column: int) -> Place:
+        line = int(self.lines[row])
+        if self.delimiter is None:
+            return Place(self.file, line, column + 1)
+        text = read_text(self.path, self.options.encoding).split("\n", line)[line - 1]
+        return Place(self.file, line, cell_column(text, self.delimiter, column))
+
+    def decimal(self, column: int) -> str:
+        """The decimal mark that the column shows, or else the rest of the file."""
+        if self.options.decimal or self.delimiter is None:
+            return self.options.decimal or "."
+        cells = self.cells[:, column]
+        commas = np.strings.find(cells, ",") >= 0
+        # Only where semicolons separate the cells is 1.234 likely to be over a thousand.
+        marked = commas | (np.strings.find(cells, ".") >= 0)
+        if not (marked if self.delimiter == ";" else commas).any():
+            return "."
+        if mark := decimal_mark(_spread(cells[marked])) or decimal_mark(
+            _spread(self.cells.ravel())
+        ):
+            return mark
+        for row in np.flatnonzero(marked)[:_SAMPLE_ROWS].tolist():
+            if is_number(cell := cells[row]):
+                raise RecipeError(
+                    f"'{cell}' may mean {to_number(cell, '.'):g} or {to_number(cell, ','):g}; "
+                    'set `decimal: "."` or `decimal: ","`',
+                    place=self.place(row, column),
+                )
+        return "."
+
+
+def _spread(cells: np.ndarray) -> list[str]:
+    """Some hundreds of cells: the first ones, and others from all over."""
+    return [*cells[:200].tolist(), *cells[200 :: len(cells) // 199 + 1].tolist()]
+
+
+def read_grid(path: Path, options: GridOptions, names: list[str] | None = None) -> Grid:
+    """`names`, when given, stand in for the header."""
+    file, first = shown(path), options.skip_rows + 1
+    rows: Iterable[Row]
+    if path.suffix.lower() in SPREADSHEETS:
+        delimiter = None
+        rows = sheet_rows(path, options.sheet)[first - 1 :]
+        layout = find_layout(rows[:_SAMPLE_ROWS], options.header, bool(names))
+    else:
+        lines = read_text(path, options.encoding).split("\n")[first - 1 :]
+        delimiter, layout = _study(lines, options, names, file)
+        rows = split(islice(lines, layout.start - first, None), delimiter, layout.start, file)
+    if names and layout.width and len(names) != layout.width:
+        counts = f"{len(names)} names for the {layout.width} columns of {file}"
+        raise RecipeError(f"`columns` has {counts}", "columns")
+    body = _body(rows, layout, delimiter, file)
+    cells, numbers = _gather(islice(body, options.max_rows), layout.width, file)
+    header = names or (layout.header and _padded(layout.header.cells, layout.width))
+    grid = Grid(path, file, options, delimiter, header, cells, numbers)
+    if options.max_rows is None:
+        _refuse_total(grid)
+    return grid
+
+
+def _study(
+    lines: list[str], options: GridOptions, names: list[str] | None, file: str
+) -> tuple[str, Layout]:
+    """Find the delimiter and the layout. Comments are blanked out of `lines`."""
+    first, mark = options.skip_rows + 1, "#" if options.comment is None else options.comment
+    comments = {
+        index: line.lstrip()[len(mark) :]
+        for index, line in enumerate(lines)
+        if mark and mark in line and line.lstrip().startswith(mark)
+        if not _SPREADSHEET_ERROR.match(line)
+    }
+    for index in comments:
+        lines[index] = ""
+    wanted = min(_SAMPLE_ROWS, (options.max_rows or _SAMPLE_ROWS) + 10)
+    ends = list(islice((index for index, line in enumerate(lines) if line), wanted))
+    sample = lines[: ends[-1] + 1] if ends else []
+    if len(sample) < len(lines) and "".join(sample).count('"') % 2:  # cut inside a quoted cell
+        sample = sample[: max(index for index, line in enumerate(sample) if '"' in line)] or sample
+    delimiter = options.delimiter or find_delimiter(sample, options.header, names and len(names))
+    delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
+    layout = find_layout(list(split(sample, delimiter, first, file)), options.header, bool(names))
+
+    for index, text in comments.items():
+        row = next(split([text], delimiter, first + index, file))
+        if filled(row.cells) != layout.width:
+            continue
+        numbers = any(is_number(cell.strip()) for cell in row.cells)
+        if row.line == layout.start - 1 and not layout.header and not numbers:
+            layout = replace(layout, header=Row(row.line, [cell.strip() for cell in row.cells]))
+        elif numbers and options.comment is None and 0 not in layout.numeric and text[0] != " ":
+            raise RecipeError(
+                'this line may be a comment or a row; set `comment: "#"` or `comment: ""`',
+                place=Place(file, row.line),
+            )
+    return delimiter, layout
+
+
+def _body(rows: Iterable[Row], layout: Layout, delimiter: str | None, file: str) -> Iterator[Row]:
+    """The rows of data, each of the table's width."""
+    width, header = layout.width, layout.header and layout.header.cells
+    for row in rows:
+        line, cells = row
+        if cells and not cells[0][-1:].isdigit():  # most rows need no closer look
+            repeated_header = header and [cell.strip() for cell in cells] == header
+            if repeated_header or is_decoration(cells):
+                continue
+        if line < layout.start or not cells:
+            continue
+        if len(cells) == width:
+            yield row
+        elif filled(cells) > width or (len(cells) < width and delimiter in (SPACES, ALIGNED)):
+            raise RecipeError(
+                f"this row has {filled(cells)} cells and the table has {width} columns; correct "
+                "it, or set `delimiter`, `skip_rows` or `max_rows`",
+                place=Place(file, line),
+            )
+        else:
+            yield Row(line, _padded(cells, width))
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _gather(rows: Iterator[Row], width: int, file: str) -> tuple[np.ndarray, np.ndarray]:
+    """Pack rows into arrays a block at a time, since Python strings take several times the room."""
+    cells, lines = [], []
+    while width and (block := list(islice(rows, _CELLS_PER_BLOCK // width + 1))):
+        cells.append(np.strings.strip(np.array([row.cells for row in block], dtype="T")))
+        lines.append(np.array([row.line for row in block]))
+    if not cells:
+        raise RecipeError("there are no rows of data in this file", place=Place(file))
+    return np.concatenate(cells), np.concatenate(lines)
+
+
+def _refuse_total(grid: Grid) -> None:
+    """A spreadsheet's closing row of totals would pass for one more item."""
+    count = len(grid.cells) - 1
+    label = next((cell for cell in grid.cells[-1].tolist() if cell), "")
+    if count > 1 and _TOTAL.fullmatch(label) and not (grid.cells[:-1] == label).any():
+        raise RecipeError(
+            f"the last row looks like a total; set `max_rows: {count}` to leave it out, "
+            f"or `max_rows: {count + 1}` to keep it",
+            place=grid.place(count, 0),
+        )

@@ -1,0 +1,158 @@
+"""Working out a table's layout from its first rows: the delimiter, the header, the data's start."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+
+from evoconf.core.errors import RecipeError
+from evoconf.data import cells
+from evoconf.data.rows import ALIGNED, SPACES, Row, split
+
+# In order of preference. A comma comes late because it may be a decimal mark.
+_DELIMITERS = ("\t", ";", "|", ",", SPACES, ALIGNED)
+_RULE = re.compile(r"[-=+:_ ]*(?:---|===|___)[-=+:_ ]*")
+_CELLS_JUDGED = 64  # of each row; enough to tell numbers from words
+
+_is_number = lru_cache(maxsize=4096)(cells.is_number)
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    start: int  # the first line that may hold data
+    width: int
+    numeric: frozenset[int]  # the columns that hold mostly numbers
+    regular: bool  # whether the header and nearly all rows have `width` cells
+
+
+def filled(row: list[str]) -> int:
+    """The number of cells up to the last that holds anything."""
+    count = len(row)
+    while count and not row[count - 1].strip():
+        count -= 1
+    return count
+
+
+def is_decoration(row: list[str]) -> bool:
+    """Whether the row is blank, or a rule drawn under a header."""
+    return not filled(row) or all(_RULE.fullmatch(cell) for cell in row if cell.strip())
+
+
+def find_delimiter(lines: list[str], header: bool | None, width: int | None) -> str:
+    """The delimiter that makes the most table-like thing of `lines`."""
+
+    def merit(delimiter: str) -> tuple[bool | int, ...]:
+        try:
+            rows = list(split(lines, delimiter, 1, ""))
+        except RecipeError:  # a stray quote, which reading the file will report
+            rows = list(split((line.replace('"', "") for line in lines), delimiter, 1, ""))
+        layout = find_layout(rows, header, named=width is not None)
+        return (
+            width in (None, layout.width),
+            # Words with a number among them are no table when a comma or semicolon makes one.
+            bool(layout.numeric) or (layout.regular and layout.width > 1 and delimiter in ",;"),
+            layout.regular,
+            layout.width > 1,
+            delimiter not in (SPACES, ALIGNED),
+            len(layout.numeric),
+        )
+
+    text = "".join(lines)
+    candidates = [one for one in _DELIMITERS if one in text or one == ALIGNED]
+    if "," in candidates and _spaced_decimal_commas(lines):
+        candidates.remove(",")
+    return max(candidates, key=merit)
+
+
+def _spaced_decimal_commas(lines: list[str]) -> bool:
+    """Whether the lines are like `1,5 2,5`, which commas would cut into three."""
+    last = [line.split()[:_CELLS_JUDGED] for line in lines if line.strip()][1:][-20:]
+    return bool(last) and all(
+        len(words) > 1 and all(_is_number(word) and word[-1] != "," for word in words)
+        for words in last
+    )
+
+
+def find_layout(sample: list[Row], header: bool | None, named: bool) -> Layout:
+    """`header` says whether the first row is one, if known; `named`, that names are given."""
+    rows = [Row(line, [cell.strip() for cell in row]) for line, row in sample]
+    rows = [row for row in rows if not is_decoration(row.cells)]
+    if not rows:
+        return Layout(None, 1, 0, frozenset(), False)
+    counted = [row for row in rows if _numbers(row)] or rows
+    # Of two lengths that are equally common, the later is the data's.
+    length = Counter(len(row.cells) for row in reversed(counted)).most_common(1)[0][0]
+    typical = [row for row in counted if len(row.cells) == length]
+    width = max(filled(row.cells) for row in typical)
+    tally = Counter(column for row in typical for column in _numbers(row))
+    numeric = frozenset(column for column, count in tally.items() if 2 * count >= len(typical))
+
+    if header is None:
+        top, start = _find_header(rows, width, numeric, named)
+    else:
+        top, start = (rows[0], rows[0].line + 1) if header else (None, rows[0].line)
+    body = [row for row in rows if row.line >= start]
+    fitting = sum(filled(row.cells) <= width <= len(row.cells) for row in body)
+    if top:
+        width = max(width, filled(top.cells))
+    top_fits = (
+        filled(top.cells) <= length and width <= len(top.cells) if top else start == rows[0].line
+    )
+    return Layout(top, start, width, numeric, top_fits and fitting >= 0.8 * len(body))
+
+
+def _find_header(
+    rows: list[Row], width: int, numeric: frozenset[int], named: bool
+) -> tuple[Row | None, int]:
+    """The header row, if there is one, and the line from which the data runs."""
+    if not numeric:
+        top = next(row for row in rows if filled(row.cells) >= width)
+        return (None, top.line) if named else (top, top.line + 1)
+    first = next((row for row in rows if _is_data(row, width, numeric)), rows[-1])
+    above = [row for row in rows if row.line < first.line]
+    wordy = [row for row in above if len(row.cells) >= width and not _numbers(row) & numeric]
+    # A title, even one padded with delimiters, fills fewer cells than a header.
+    wordy = [row for row in wordy if sum(map(bool, row.cells)) >= min(2, width)] or [
+        row for row in wordy[-1:] if not row.cells[0]
+    ]
+    exact = [row for row in wordy if filled(row.cells) <= width]
+    if candidates := exact or (wordy[-1:] if not named else []):
+        top = _likeliest_header(candidates)
+        return top, top.line + 1
+    # A row that is partly numbers is a header (size, 2023, 2024) or data with a bad cell.
+    partly = [row for row in above if _numbers(row) and len(row.cells) >= width]
+    if partly and not named and not _only_numbers(partly[-1]):
+        return partly[-1], partly[-1].line + 1
+    # A row of numbers alone is never passed over as a title.
+    kept = [
+        row for row in above if _only_numbers(row) or (row in partly and filled(row.cells) == width)
+    ]
+    return None, (kept[0] if kept else first).line
+
+
+def _likeliest_header(candidates: list[Row]) -> Row:
+    """The fullest row of the last unbroken run; the first of equals, as units stand below names."""
+    run = [candidates[-1]]
+    for row in reversed(candidates[:-1]):
+        if row.line + 1 != run[0].line:
+            break
+        run.insert(0, row)
+    return max(run, key=lambda row: sum(map(bool, row.cells)))
+
+
+def _numbers(row: Row) -> set[int]:
+    return {index for index, cell in enumerate(row.cells[:_CELLS_JUDGED]) if _is_number(cell)}
+
+
+def _only_numbers(row: Row) -> bool:
+    return all(_is_number(cell) for cell in row.cells[:_CELLS_JUDGED] if cell)
+
+
+def _is_data(row: Row, width: int, numeric: frozenset[int]) -> bool:
+    numbers = _numbers(row)
+    return (
+        len(row.cells) >= width
+        and bool(numbers & numeric)
+        and all(row.cells[index].lower() in cells.MISSING for index in numeric - numbers)
+    )

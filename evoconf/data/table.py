@@ -1,0 +1,211 @@
+"""A table of named columns, whose cells are judged only when their column is used."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from evoconf.core.errors import Finding, Place, RecipeError, suggestion
+from evoconf.data.cells import MISSING, is_number, to_numbers
+from evoconf.data.csv_text import unprotect
+
+_BAD_CELLS_SHOWN = 3
+
+
+class Origin(Protocol):
+    """What a table needs to know about the file it came from."""
+
+    file: str
+    has_header: bool
+
+    def place(self, row: int, column: int) -> Place: ...
+
+    def decimal(self, column: int) -> str: ...
+
+
+def alias(header: str) -> str:
+    """The identifier by which formulas know a column."""
+    name = unicodedata.normalize("NFKC", header)  # as Python does to identifiers
+    if not name.isidentifier():
+        name = "".join(letter if f"_{letter}".isidentifier() else " " for letter in name)
+        name = re.sub(" +", "_", name.strip())
+    if name and not name.isidentifier():
+        name = f"c{name}"
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def _aliases(headers: Sequence[str]) -> list[str]:
+    """Distinct aliases; a header that is its own alias has the first claim to it."""
+    plain = {header for header in headers if header == alias(header)}
+    names: dict[str, None] = {}
+    for number, header in enumerate(headers, 1):
+        name = alias(header) or f"c{number}"
+        while name in names or (name in plain and name != header):
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)
+
+
+class Table:
+    """Columns of equal length, each an array of strings or of numbers."""
+
+    def __init__(
+        self,
+        headers: Sequence[str],
+        cells: Sequence[np.ndarray],
+        origin: Origin | None = None,
+        drop_missing: bool = False,
+    ) -> None:
+        self.headers = list(headers)
+        self.names = _aliases(headers)
+        self._cells = list(cells)
+        self._origin = origin
+        self._drop_missing = drop_missing
+        self._rows = np.arange(len(cells[0]))  # those that `settle` has kept
+        self._numbers: dict[int, np.ndarray] = {}
+        self._used: set[int] = set()
+
+    @classmethod
+    def of(cls, columns: Mapping[Any, Any]) -> "Table":
+        """A table from a mapping of names to sequences, or from a data frame."""
+        headers, cells = [], []
+        for header, values in columns.items():
+            array = np.asarray(values, dtype=object if isinstance(values, list) else None)
+            if array.ndim != 1 or any(isinstance(one, list | dict) for one in _objects(array)):
+                raise RecipeError(f"the column '{header}' must be a flat list", header)
+            if cells and len(array) != len(cells[0]):
+                counts = f"{len(array)} values, and '{headers[0]}' has {len(cells[0])}"
+                raise RecipeError(f"the column '{header}' has {counts}", header)
+            if array.dtype.kind not in "biuf":
+                array = np.array(["" if one is None else str(one) for one in array], dtype="T")
+            headers.append(str(header))
+            cells.append(array)
+        if not cells or not len(cells[0]):
+            raise RecipeError("the table has no rows")
+        return cls(headers, cells)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"Table({len(self)} rows: {', '.join(self.names)})"
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names or name in self.headers
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """Numbers for a numeric column and strings for any other."""
+        return self.column(name) if self.is_numeric(name) else np.array(self.text(name))
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in vars(self).get("names", ()):  # empty while unpickling
+            raise AttributeError(f"the table has no column '{name}'")
+        return self[name]
+
+    def column(self, name: str) -> np.ndarray:
+        """The column as float64. Under `missing: drop`, bad cells are NaN until `settle`."""
+        index = self._index(name)
+        values = self._values(index)
+        bad = np.flatnonzero(np.isnan(values))
+        if len(bad) and (not self._drop_missing or len(bad) == len(self)):
+            raise self._bad_cells(index, bad)
+        self._used.add(index)
+        return values
+
+    def text(self, name: str) -> list[str]:
+        cells = self._cells[self._index(name)][self._rows]
+        return [unprotect(str(cell)) for cell in cells.tolist()]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most of the cells that hold anything are numbers."""
+        cells = self._cells[self._index(name)]
+        if cells.dtype.kind != "T":
+            return True
+        filled = cells[cells != ""]
+        sample = filled[:: len(filled) // 500 + 1].tolist()
+        verdicts = [is_number(cell) for cell in sample if cell.lower() not in MISSING]
+        return 2 * sum(verdicts) > len(verdicts)
+
+    def place(self, name: str, row: int) -> Place | None:
+        """Where a cell stands in its file."""
+        return self._origin and self._origin.place(int(self._rows[row]), self._index(name))
+
+    def settle(self) -> str | None:
+        """Drop the rows that lack a number in a column used so far, and say how many went."""
+        gaps = {index: np.isnan(self._values(index)) for index in sorted(self._used)}
+        culprits = [f"'{self.names[index]}'" for index, gap in gaps.items() if gap.any()]
+        if not culprits:
+            return None
+        keep = ~np.any(list(gaps.values()), axis=0)
+        where = f"of {self._origin.file} " if self._origin else ""
+        reason = f"rows {where}that have no number in {' or '.join(culprits)}"
+        if not keep.any():
+            raise RecipeError(f"nothing is left after dropping the {reason}")
+        self._rows = self._rows[keep]
+        self._numbers = {index: values[keep] for index, values in self._numbers.items()}
+        return f"dropped {len(keep) - len(self):,} of the {len(keep):,} {reason}"
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """Plain data from which `Table.of` makes an equal table."""
+        keys = self.headers if len(set(self.headers)) == len(self.headers) else self.names
+        pairs = zip(keys, self._cells, strict=True)
+        return {key: cells[self._rows].tolist() for key, cells in pairs}
+
+    def _index(self, name: str) -> int:
+        if self.headers.count(name) > 1:
+            twins = [str(number) for number, one in enumerate(self.headers, 1) if one == name]
+            raise RecipeError(
+                f"columns {' and '.join(twins)} are both named '{name}'; "
+                "rename one, or name them all with `columns`"
+            )
+        if name in self:
+            return (self.headers if name in self.headers else self.names).index(name)
+        hint = suggestion(name, self.names)
+        if self._origin and not self._origin.has_header:
+            hint = (
+                f"; no header row was found, so its columns are c1 to c{len(self.names)}: "
+                "name them with `columns`, or set `skip_rows` and `header: true`"
+            )
+        owner = self._origin.file if self._origin else "the table"
+        raise RecipeError(f"{owner} has no column '{name}'{hint}")
+
+    def _values(self, index: int) -> np.ndarray:
+        if index not in self._numbers:
+            cells = self._cells[index]
+            if cells.dtype.kind == "T":
+                cells = to_numbers(cells, self._origin.decimal(index) if self._origin else ".")
+            values = cells[self._rows].astype(np.float64, copy=False)
+            values[np.isinf(values)] = np.nan
+            self._numbers[index] = values
+        return self._numbers[index]
+
+    def _bad_cells(self, index: int, bad: np.ndarray) -> RecipeError:
+        name, findings = self.names[index], []
+        all_bad = len(bad) == len(self)
+        for row in self._rows[bad[: 1 if all_bad else _BAD_CELLS_SHOWN]].tolist():
+            cell = str(self._cells[index][row])
+            what = f"has '{cell[:40]}', which is not a number" if cell else "has a blank cell"
+            place = self._origin and self._origin.place(row, index)
+            message = f"the column '{name}' {what}" + ("" if place else f" (row {row + 1})")
+            if all_bad:
+                message += "; the column holds no numbers at all"
+            elif not findings:
+                message += f" ({len(bad):,} such cells in all)" * (len(bad) > _BAD_CELLS_SHOWN)
+                message += "; `missing: drop` leaves such rows out" * bool(place)
+            findings.append(Finding(message, place=place))
+        return RecipeError.of(findings)
+
+
+def _objects(array: np.ndarray) -> list[Any]:
+    return array.tolist() if array.dtype == object else []
+
+
+def read_table(path: str | Path, **options: Any) -> Table:
+    """Read a table file; `options` are the settings of the `table` data type."""
+    from evoconf.data.source import TableFile
+
+    return TableFile(path=str(path), **options).load(Path())

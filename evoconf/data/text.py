@@ -1,0 +1,55 @@
+"""Files as bytes and as lines of text."""
+
+import os
+from pathlib import Path
+
+from evoconf.core.errors import Place, RecipeError, suggestion
+from evoconf.core.limits import require_memory
+
+_MEMORY_PER_FILE_BYTE = 8
+
+
+def shown(path: Path) -> str:
+    """How messages name a file: relative to the working folder when it lies inside."""
+    absolute = Path(os.path.normpath(path.absolute()))
+    inside = absolute.is_relative_to(Path.cwd())
+    return str(absolute.relative_to(Path.cwd()) if inside else absolute)
+
+
+def file_size(path: Path) -> int:
+    """The size in bytes of a file that must exist."""
+    try:
+        if path.is_file():
+            return path.stat().st_size
+        if path.exists():
+            raise RecipeError(f"'{shown(path)}' is not a file")
+        beside = sorted(one.name for one in path.parent.glob("*") if one.is_file())
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, error) from None
+    hint = suggestion(path.name, beside)
+    raise RecipeError(f"there is no file '{shown(path)}'{hint if hint.endswith('?') else ''}")
+
+
+def read_bytes(path: Path) -> bytes:
+    require_memory(file_size(path) * _MEMORY_PER_FILE_BYTE, f"reading '{shown(path)}'")
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The file's text, with every line ended by a plain newline."""
+    from charset_normalizer import from_bytes
+
+    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(read_bytes(path), cp_isolation=encodings, threshold=1.0).best()
+    text = str(match)
+    if match is None or "\0" in text:
+        expected = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise RecipeError(f"this is not {expected} text", place=Place(shown(path)))
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unreadable(path: Path, error: Exception) -> RecipeError:
+    return RecipeError(f"cannot read '{shown(path)}': {getattr(error, 'strerror', error)}")

@@ -1,0 +1,174 @@
+"""A recipe as it was written: its values, any overrides, and the way back to line and column."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from evoconf.core import limits
+from evoconf.core.errors import Finding, KeyPath, Place, RecipeError
+from evoconf.data.text import file_size, read_text, shown
+from evoconf.recipe.rewording import AT_KEY, reword
+from evoconf.recipe.scalars import dump_recipe
+from evoconf.recipe.yaml_reader import Position, Tree, read_yaml
+
+__all__ = ["Document", "dump_recipe", "open_document", "parse_overrides"]
+
+Model = TypeVar("Model", bound=BaseModel)
+
+# What may stand between the start of a scalar and its text: anchor, tag, block header, quote.
+_SCALAR_OPENING = re.compile(r"(?:[&!]\S*\s+)*(?:[|>].*\n|['\"])?")
+
+
+@dataclass
+class Document:
+    data: dict[str, Any]
+    folder: Path
+    default_name: str
+    file: str | None = None  # None for a recipe given as a mapping
+    text: str = ""
+    tree: Tree = field(default_factory=Tree)
+    overridden: list[KeyPath] = field(default_factory=list)
+
+    def parse(self, model: type[Model]) -> Model:
+        """The data as `model`, or a RecipeError with every mistake in its structure."""
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            raise RecipeError.of(self.locate(reword(error, model, self.data))) from None
+
+    def locate(self, findings: Iterable[Finding]) -> list[Finding]:
+        """The findings with their places, once each: the recipe's in order, then other files'."""
+        placed = {(one.place or one.path, one.message): one for one in map(self._placed, findings)}
+        return sorted(
+            placed.values(),
+            key=lambda one: (one.place.file != self.file, one.place) if one.place else (False,),
+        )
+
+    def _placed(self, finding: Finding) -> Finding:
+        if finding.place or self.file is None:
+            return finding
+        path, offset, message = finding.path, finding.offset, finding.message
+        for changed in self.overridden:
+            if path[: len(changed)] == changed:
+                path, offset = changed, AT_KEY
+                message = f"{finding.message} (in the override of {'.'.join(map(str, changed))})"
+        line, column = self._position(path, offset)
+        return replace(finding, message=message, place=Place(self.file, line + 1, column + 1))
+
+    def _position(self, path: KeyPath, offset: int | None) -> Position:
+        """A scalar is shown at its value; a list or a mapping, which may be long, at its key."""
+        value, key_at, value_at = self.tree.value, (0, 0), (0, 0)
+        for step in path:
+            if isinstance(value, dict) and str(step) in value:
+                key_at, value_at = self.tree.entries[id(value)][str(step)]
+                value = value[str(step)]
+            elif isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value):
+                line, column = self.tree.items[id(value)][2 * step : 2 * step + 2]
+                key_at = value_at = (line, column)
+                value = value[step]
+            elif not isinstance(value, str):  # a string may be the short form of what is sought
+                break
+        if offset == AT_KEY or value is None or isinstance(value, dict | list):
+            return key_at
+        if offset is None or not isinstance(value, str):
+            return value_at
+        return self._inside(value, offset, value_at)
+
+    def _inside(self, value: str, offset: int, start: Position) -> Position:
+        """Follow `value` through the source, where it may be quoted, escaped or folded."""
+        at = self._line_starts[start[0]] + start[1]
+        if self.text.startswith("*", at):
+            return start
+        at = _SCALAR_OPENING.match(self.text, at).end()  # type: ignore[union-attr]
+        for letter in "".join(value[: offset + 1].split()):
+            at = self.text.find(letter, at) + 1
+            if not at:
+                return start
+        if value[offset : offset + 1].strip():
+            at -= 1
+        return self.text.count("\n", 0, at), at - self.text.rfind("\n", 0, at) - 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("[\n\x85\u2028\u2029]", self.text))]
+
+
+def open_document(
+    source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+) -> Document:
+    """Read a recipe file, or take a mapping. `overrides` are keyed by dotted path."""
+    if isinstance(source, Mapping):
+        document = Document(_plain(source), Path.cwd(), "recipe")
+    else:
+        document = _read(Path(source))
+    for dotted, value in (overrides or {}).items():
+        path = tuple(int(step) if step.isdecimal() else step for step in dotted.split("."))
+        document.data = _overridden(document.data, path, 0, _plain(value))
+        document.overridden.append(path)
+    return document
+
+
+def _read(path: Path) -> Document:
+    file = shown(path)
+    if file_size(path) > limits.RECIPE_BYTES:
+        message = f"a recipe may be {limits.RECIPE_BYTES >> 20} MB; keep large data in a file"
+        raise RecipeError(message, place=Place(file))
+    text = read_text(path)
+    tree = read_yaml(text, file)
+    if not tree.findings and not isinstance(tree.value, dict):
+        message = "a recipe is a mapping with `genome` and `minimize` or `maximize`"
+        raise RecipeError(message, place=Place(file))
+    if tree.findings:
+        raise RecipeError.of(sorted(tree.findings, key=lambda one: one.place or Place(file)))
+    return Document(tree.value, path.absolute().parent, path.stem, file, text, tree)
+
+
+def _plain(value: Any, path: KeyPath = ()) -> Any:
+    """Python's spellings of a setting (tuples, NumPy numbers, paths) as YAML would give them."""
+    if len(path) > limits.NESTING:
+        raise RecipeError(f"the recipe is nested over {limits.NESTING} deep", *path[:2])
+    if isinstance(value, np.ndarray | np.generic):
+        return value if path[:1] == ("data",) else value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item, (*path, key)) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item, (*path, index)) for index, item in enumerate(value)]
+    return str(value) if isinstance(value, Path) else value
+
+
+def _overridden(node: Any, path: KeyPath, depth: int, value: Any) -> Any:
+    """A copy of `node` with `value` at `path[depth:]`. An alias of the original is unaffected."""
+    if depth == len(path):
+        return value
+    step = path[depth]
+    if isinstance(node, list) and isinstance(step, int) and step < len(node):
+        return [*node[:step], _overridden(node[step], path, depth + 1, value), *node[step + 1 :]]
+    if isinstance(node, str):
+        node = {"path" if path[0] == "data" else "type": node}
+    if not isinstance(node, dict | None) or step == "" or depth > limits.NESTING:
+        dotted, parent = (".".join(map(str, steps)) for steps in (path, path[:depth]))
+        raise RecipeError(f"cannot set '{dotted}': {parent or 'the recipe'} has no part '{step}'")
+    node = node or {}
+    return {**node, str(step): _overridden(node.get(str(step)), path, depth + 1, value)}
+
+
+def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
+    """`a.b=value` texts as overrides; each value is read as YAML."""
+    overrides = {}
+    for setting in settings:
+        dotted, equals, text = setting.partition("=")
+        if not equals or not dotted.strip():
+            raise RecipeError(
+                f"--set takes KEY=VALUE, such as algorithm.population=50: '{setting}'"
+            )
+        tree = read_yaml(text, f"--set {dotted}")
+        if tree.findings:
+            raise RecipeError.of(tree.findings)
+        overrides[dotted.strip()] = tree.value
+    return overrides
