@@ -156,7 +156,8 @@ def _study(
     sample = lines[: ends[-1] + 1] if ends else []
     if len(sample) < len(lines) and "".join(sample).count('"') % 2:  # cut inside a quoted cell
         sample = sample[: max(index for index, line in enumerate(sample) if '"' in line)] or sample
-    delimiter = options.delimiter or find_delimiter(sample, options.header, names and len(names))
+    width = len(names) if names else None
+    delimiter = options.delimiter or find_delimiter(sample, options.header, width)
     delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
     layout = find_layout(list(split(sample, delimiter, first, file)), options.header, bool(names))
 

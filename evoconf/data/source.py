@@ -9,11 +9,12 @@ from pydantic import Field
 from pydantic_core import core_schema
 
 from evoconf.core.component import Component
-from evoconf.core.errors import RecipeError
+from evoconf.core.errors import RecipeError, under
 from evoconf.data import arrays
 from evoconf.data.csv_text import unprotect
 from evoconf.data.grid import GridOptions, TextOptions, read_grid
 from evoconf.data.table import Table
+from evoconf.data.text import file_size
 from evoconf.data.tsplib import read_tsplib
 
 _TYPE_BY_SUFFIX = {
@@ -110,6 +111,8 @@ def load_entry(entry: Any, folder: Path) -> np.ndarray | Table:
     """A table or a float64 array; a single number is an array of no dimensions."""
     entry = _parse_entry(entry)
     if isinstance(entry, DataSource):
+        with under("path"):
+            file_size(entry.file(folder))
         return entry.load(folder)
     if isinstance(entry, Table):
         return entry

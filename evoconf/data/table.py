@@ -20,7 +20,9 @@ class Origin(Protocol):
     """What a table needs to know about the file it came from."""
 
     file: str
-    has_header: bool
+
+    @property
+    def has_header(self) -> bool: ...
 
     def place(self, row: int, column: int) -> Place: ...
 
@@ -72,7 +74,8 @@ class Table:
     @classmethod
     def of(cls, columns: Mapping[Any, Any]) -> "Table":
         """A table from a mapping of names to sequences, or from a data frame."""
-        headers, cells = [], []
+        headers: list[str] = []
+        cells: list[np.ndarray] = []
         for header, values in columns.items():
             array = np.asarray(values, dtype=object if isinstance(values, list) else None)
             if array.ndim != 1 or any(isinstance(one, list | dict) for one in _objects(array)):
@@ -80,6 +83,8 @@ class Table:
             if cells and len(array) != len(cells[0]):
                 counts = f"{len(array)} values, and '{headers[0]}' has {len(cells[0])}"
                 raise RecipeError(f"the column '{header}' has {counts}", header)
+            if array.dtype == object and all(isinstance(one, int | float) for one in array):
+                array = np.array(array.tolist())
             if array.dtype.kind not in "biuf":
                 array = np.array(["" if one is None else str(one) for one in array], dtype="T")
             headers.append(str(header))
@@ -132,7 +137,7 @@ class Table:
 
     def place(self, name: str, row: int) -> Place | None:
         """Where a cell stands in its file."""
-        return self._origin and self._origin.place(int(self._rows[row]), self._index(name))
+        return self._place(int(self._rows[row]), self._index(name))
 
     def settle(self) -> str | None:
         """Drop the rows that lack a number in a column used so far, and say how many went."""
@@ -173,6 +178,9 @@ class Table:
         owner = self._origin.file if self._origin else "the table"
         raise RecipeError(f"{owner} has no column '{name}'{hint}")
 
+    def _place(self, row: int, index: int) -> Place | None:
+        return self._origin.place(row, index) if self._origin else None
+
     def _values(self, index: int) -> np.ndarray:
         if index not in self._numbers:
             cells = self._cells[index]
@@ -184,12 +192,13 @@ class Table:
         return self._numbers[index]
 
     def _bad_cells(self, index: int, bad: np.ndarray) -> RecipeError:
-        name, findings = self.names[index], []
+        name = self.names[index]
+        findings: list[Finding] = []
         all_bad = len(bad) == len(self)
         for row in self._rows[bad[: 1 if all_bad else _BAD_CELLS_SHOWN]].tolist():
             cell = str(self._cells[index][row])
             what = f"has '{cell[:40]}', which is not a number" if cell else "has a blank cell"
-            place = self._origin and self._origin.place(row, index)
+            place = self._place(row, index)
             message = f"the column '{name}' {what}" + ("" if place else f" (row {row + 1})")
             if all_bad:
                 message += "; the column holds no numbers at all"

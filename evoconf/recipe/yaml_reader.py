@@ -153,7 +153,7 @@ class _Reader:
             elif key in own:
                 self.report(f"the key '{key}' is already given on line {own[key]}", key_event)
             else:
-                own[key] = key_event.start_mark.line + 1
+                own[key] = _position(key_event)[0] + 1
                 result[key] = value
                 entries[key] = (_position(key_event), _position(event))
         return result
