@@ -23,8 +23,10 @@ def read_matrix(path: Path, options: GridOptions) -> np.ndarray:
     """A rectangle of numbers, less any names along its top and its left side."""
     if path.suffix.lower() == ".npy":
         return _read_npy(path)
-    grid = read_grid(path, options)
-    top = int(not grid.has_header and options.header is None and grid.cells[0, 0] == "")
+    grid = read_grid(path, options, matrix=True)
+    # A blank corner marks labels even when they are numbers, if both sides have the same ones.
+    edges = grid.cells[0].tolist(), grid.cells[:, 0].tolist()
+    top = int(not grid.has_header and edges[0][0] == "" and edges[0] == edges[1])
     side = grid.cells[top:, 0].tolist()
     blank_corner = top or (grid.header is not None and grid.header[0] == "")
     left = int(blank_corner or not any(is_number(one) or one.lower() in MISSING for one in side))

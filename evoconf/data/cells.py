@@ -4,12 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
 MISSING = frozenset({"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
 
-_TRUTH = {"true": 1.0, "false": 0.0}
+_BLOCK = 256
+_WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf}
+_WITH_UNIT = re.compile(r"-?\d[\d.,]* [^\d\s]{1,4}[23]?|-?\d+[.,]\d+[^\d\s.]{1,4}")
 _PLAINER = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019dD", "--   'ee", "$€£¥")
 
 
@@ -27,7 +30,7 @@ def to_number(cell: str, decimal: str = ".") -> float:
     """The cell's value where `decimal` is the decimal mark; NaN if it holds no number."""
     match = _SPELLING[decimal].fullmatch(cell.translate(_PLAINER).strip())
     if not match:
-        return _TRUTH.get(cell.lower(), math.nan)
+        return _WORDS.get(cell.lower(), math.nan)
     value = float(match[1].translate(_FOR_FLOAT[decimal]))
     return value / 100 if match[2] else value
 
@@ -36,29 +39,28 @@ def is_number(cell: str) -> bool:
     return not (math.isnan(to_number(cell, ".")) and math.isnan(to_number(cell, ",")))
 
 
+def is_quantity(cell: str) -> bool:
+    """Whether the cell is a number, even one that cannot be used as written, such as `12 kg`."""
+    return is_number(cell) or bool(_WITH_UNIT.fullmatch(cell))
+
+
 def to_numbers(cells: np.ndarray, decimal: str = ".") -> np.ndarray:
-    """`to_number` of a vector of strings, at NumPy's speed where they are plainly written."""
+    """`to_number` of a vector of strings, and quickly where they are plainly written."""
     values = np.empty(len(cells))
     # In blocks, so that one odd cell slows only its neighbours.
-    for start in range(0, len(cells), 1024):
-        block = cells[start : start + 1024]
-        # Python's float() would read 2024_01 as a number, and 1.234 with the wrong mark.
-        odd = any((np.strings.find(block, mark) >= 0).any() for mark in _ODD_MARKS[decimal])
-        plain = block if decimal == "." else np.strings.replace(block, ",", ".")
-        if odd or not _cast(plain, values[start : start + 1024]):
-            values[start : start + 1024] = [to_number(cell, decimal) for cell in block.tolist()]
+    for start in range(0, len(cells), _BLOCK):
+        values[start : start + _BLOCK] = _converted(cells[start : start + _BLOCK].tolist(), decimal)
     return values
 
 
-_ODD_MARKS = {".": "_", ",": "_."}
-
-
-def _cast(cells: np.ndarray, out: np.ndarray) -> bool:
-    try:
-        out[:] = cells.astype(np.float64)
-    except ValueError:
-        return False
-    return True
+def _converted(cells: list[str], decimal: str) -> list[float]:
+    text = "".join(cells)
+    # float() would read 2024_01 as a number, and 1.234 with the wrong mark.
+    if "_" not in text and (decimal == "." or "." not in text):
+        with suppress(ValueError):
+            plain = cells if decimal == "." else [cell.replace(",", ".") for cell in cells]
+            return list(map(float, plain))
+    return [to_number(cell, decimal) for cell in cells]
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +18,7 @@ from evoconf.data.rows import ALIGNED, SPACES, SPREADSHEETS, Row, cell_column, s
 from evoconf.data.text import read_text, shown
 
 _SAMPLE_ROWS = 200
-_CELLS_PER_BLOCK = 2**16
+_CELLS_PER_BLOCK = 2**11
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
@@ -73,13 +73,14 @@ class Grid:
     header: list[str] | None
     cells: np.ndarray  # (rows, columns) strings
     lines: np.ndarray  # (rows,) line numbers
+    margin: int  # empty columns left of the table, which `cells` leaves out
 
     @property
     def has_header(self) -> bool:
         return self.header is not None
 
     def place(self, row: int, column: int) -> Place:
-        line = int(self.lines[row])
+        line, column = int(self.lines[row]), column + self.margin
         if self.delimiter is None:
             return Place(self.file, line, column + 1)
         text = read_text(self.path, self.options.encoding).split("\n", line)[line - 1]
@@ -90,14 +91,13 @@ class Grid:
         if self.options.decimal or self.delimiter is None:
             return self.options.decimal or "."
         cells = self.cells[:, column]
-        commas = np.strings.find(cells, ",") >= 0
         # Only where semicolons separate the cells is 1.234 likely to be over a thousand.
-        marked = commas | (np.strings.find(cells, ".") >= 0)
-        if not (marked if self.delimiter == ";" else commas).any():
+        marks = ",." if self.delimiter == ";" else ","
+        marked = np.any([np.strings.find(cells, mark) >= 0 for mark in marks], axis=0)
+        if not marked.any():
             return "."
-        if mark := decimal_mark(_spread(cells[marked])) or decimal_mark(
-            _spread(self.cells.ravel())
-        ):
+        shown_here = decimal_mark(_spread(cells[marked]) + _spread(cells))
+        if mark := shown_here or decimal_mark(_spread(self.cells.ravel())):
             return mark
         for row in np.flatnonzero(marked)[:_SAMPLE_ROWS].tolist():
             if is_number(cell := cells[row]):
@@ -114,32 +114,37 @@ def _spread(cells: np.ndarray) -> list[str]:
     return [*cells[:200].tolist(), *cells[200 :: len(cells) // 199 + 1].tolist()]
 
 
-def read_grid(path: Path, options: GridOptions, names: list[str] | None = None) -> Grid:
+def read_grid(
+    path: Path, options: GridOptions, names: list[str] | None = None, matrix: bool = False
+) -> Grid:
     """`names`, when given, stand in for the header."""
+    named = matrix or bool(names)  # then a first row that is partly numbers is no header
     file, first = shown(path), options.skip_rows + 1
     rows: Iterable[Row]
     if path.suffix.lower() in SPREADSHEETS:
         delimiter = None
         rows = sheet_rows(path, options.sheet)[first - 1 :]
-        layout = find_layout(rows[:_SAMPLE_ROWS], options.header, bool(names))
+        layout = find_layout(rows[:_SAMPLE_ROWS], options.header, named)
     else:
         lines = read_text(path, options.encoding).split("\n")[first - 1 :]
-        delimiter, layout = _study(lines, options, names, file)
-        rows = split(islice(lines, layout.start - first, None), delimiter, layout.start, file)
-    if names and layout.width and len(names) != layout.width:
-        counts = f"{len(names)} names for the {layout.width} columns of {file}"
-        raise RecipeError(f"`columns` has {counts}", "columns")
+        delimiter, layout = _study(lines, options, len(names) if names else None, named, file)
+        rows = split(lines[layout.start - first :], delimiter, layout.start, file)
     body = _body(rows, layout, delimiter, file)
     cells, numbers = _gather(islice(body, options.max_rows), layout.width, file)
-    header = names or (layout.header and _padded(layout.header.cells, layout.width))
-    grid = Grid(path, file, options, delimiter, header, cells, numbers)
+    header = _padded(layout.header.cells if layout.header else [], layout.width)
+    margin = next((at for at, name in enumerate(header) if name or (cells[:, at] != "").any()), 0)
+    if names and len(names) != layout.width - margin:
+        counts = f"{len(names)} names for the {layout.width - margin} columns of {file}"
+        raise RecipeError(f"`columns` has {counts}", "columns")
+    found = header[margin:] if layout.header else None
+    grid = Grid(path, file, options, delimiter, names or found, cells[:, margin:], numbers, margin)
     if options.max_rows is None:
         _refuse_total(grid)
     return grid
 
 
 def _study(
-    lines: list[str], options: GridOptions, names: list[str] | None, file: str
+    lines: list[str], options: GridOptions, width: int | None, named: bool, file: str
 ) -> tuple[str, Layout]:
     """Find the delimiter and the layout. Comments are blanked out of `lines`."""
     first, mark = options.skip_rows + 1, "#" if options.comment is None else options.comment
@@ -156,10 +161,9 @@ def _study(
     sample = lines[: ends[-1] + 1] if ends else []
     if len(sample) < len(lines) and "".join(sample).count('"') % 2:  # cut inside a quoted cell
         sample = sample[: max(index for index, line in enumerate(sample) if '"' in line)] or sample
-    width = len(names) if names else None
     delimiter = options.delimiter or find_delimiter(sample, options.header, width)
     delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
-    layout = find_layout(list(split(sample, delimiter, first, file)), options.header, bool(names))
+    layout = find_layout(list(split(sample, delimiter, first, file)), options.header, named)
 
     for index, text in comments.items():
         row = next(split([text], delimiter, first + index, file))
@@ -191,7 +195,7 @@ def _body(rows: Iterable[Row], layout: Layout, delimiter: str | None, file: str)
             yield row
         elif filled(cells) > width or (len(cells) < width and delimiter in (SPACES, ALIGNED)):
             raise RecipeError(
-                f"this row has {filled(cells)} cells and the table has {width} columns; correct "
+                f"this row does not have the table's {width} cells but {filled(cells)}; correct "
                 "it, or set `delimiter`, `skip_rows` or `max_rows`",
                 place=Place(file, line),
             )
@@ -207,7 +211,8 @@ def _gather(rows: Iterator[Row], width: int, file: str) -> tuple[np.ndarray, np.
     """Pack rows into arrays a block at a time, since Python strings take several times the room."""
     cells, lines = [], []
     while width and (block := list(islice(rows, _CELLS_PER_BLOCK // width + 1))):
-        cells.append(np.strings.strip(np.array([row.cells for row in block], dtype="T")))
+        flat = map(str.strip, chain.from_iterable(row.cells for row in block))
+        cells.append(np.array(list(flat), dtype="T").reshape(-1, width))
         lines.append(np.array([row.line for row in block]))
     if not cells:
         raise RecipeError("there are no rows of data in this file", place=Place(file))

@@ -10,8 +10,9 @@ from evoconf.data import cells
 from evoconf.data.rows import ALIGNED, SPACES, Row, split
 
 # In order of preference. A comma comes late because it may be a decimal mark.
-_DELIMITERS = ("\t", ";", "|", ",", SPACES, ALIGNED)
-_RULE = re.compile(r"[-=+:_ ]*(?:---|===|___)[-=+:_ ]*")
+_DELIMITERS = ("\t", ";", "|", ",", ALIGNED, SPACES)
+_RULE = re.compile(r"[-=+:_ ]*(?:---|===|___)[-=+:_ ]*|```\w*")
+_UNIT = re.compile(r"\[.*\]|\(\D.*\)|-?")
 _CELLS_JUDGED = 64  # of each row; enough to tell numbers from words
 
 _is_number = lru_cache(maxsize=4096)(cells.is_number)
@@ -35,7 +36,7 @@ def filled(row: list[str]) -> int:
 
 
 def is_decoration(row: list[str]) -> bool:
-    """Whether the row is blank, or a rule drawn under a header."""
+    """Whether the row is blank, a rule drawn under a header, or a code fence."""
     return not filled(row) or all(_RULE.fullmatch(cell) for cell in row if cell.strip())
 
 
@@ -46,13 +47,19 @@ def find_delimiter(lines: list[str], header: bool | None, width: int | None) -> 
         try:
             rows = list(split(lines, delimiter, 1, ""))
         except RecipeError:  # a stray quote, which reading the file will report
-            rows = list(split((line.replace('"', "") for line in lines), delimiter, 1, ""))
+            rows = list(split([line.replace('"', "") for line in lines], delimiter, 1, ""))
         layout = find_layout(rows, header, named=width is not None)
+        # A lone column is implausible if its name has a delimiter or is a row of numbers.
+        names = "".join(layout.header.cells) if layout.header else ""
+        uncut = layout.width == 1 and re.search(r"[,;]|^[-\d.]+\s+[-\d.]", names)
+        # Words with a number among them are no table when commas make a table of words.
+        words = (
+            delimiter in ",;" and layout.regular and layout.width > 1 and re.match(r"\D+$", names)
+        )
         return (
             width in (None, layout.width),
-            # Words with a number among them are no table when a comma or semicolon makes one.
-            bool(layout.numeric) or (layout.regular and layout.width > 1 and delimiter in ",;"),
-            layout.regular,
+            bool(layout.numeric or words),
+            layout.regular and not uncut,
             layout.width > 1,
             delimiter not in (SPACES, ALIGNED),
             len(layout.numeric),
@@ -80,6 +87,8 @@ def find_layout(sample: list[Row], header: bool | None, named: bool) -> Layout:
     rows = [row for row in rows if not is_decoration(row.cells)]
     if not rows:
         return Layout(None, 1, 0, frozenset(), False)
+    opening = rows[0].line
+    rows = _without_preamble(rows) if header is None else rows
     counted = [row for row in rows if _numbers(row)] or rows
     # Of two lengths that are equally common, the later is the data's.
     length = Counter(len(row.cells) for row in reversed(counted)).most_common(1)[0][0]
@@ -93,13 +102,25 @@ def find_layout(sample: list[Row], header: bool | None, named: bool) -> Layout:
     else:
         top, start = (rows[0], rows[0].line + 1) if header else (None, rows[0].line)
     body = [row for row in rows if row.line >= start]
-    fitting = sum(filled(row.cells) <= width <= len(row.cells) for row in body)
+    fitting = [row for row in body if filled(row.cells) <= width <= len(row.cells)]
+    rows_fit = len(fitting) >= 0.8 * len(body) and 2 * len(counted) >= len(body)
     if top:
         width = max(width, filled(top.cells))
-    top_fits = (
-        filled(top.cells) <= length and width <= len(top.cells) if top else start == rows[0].line
-    )
-    return Layout(top, start, width, numeric, top_fits and fitting >= 0.8 * len(body))
+    top_fits = filled(top.cells) <= length and width <= len(top.cells) if top else start == opening
+    return Layout(top, start, width, numeric, top_fits and rows_fit)
+
+
+def _without_preamble(rows: list[Row]) -> list[Row]:
+    """Drop export details (`Run,12`) that a gap and a wider header part from the table."""
+    widest = 0
+    for index, (before, row, after) in enumerate(zip(rows, rows[1:], rows[2:], strict=False)):
+        if _is_number(before.cells[0]):
+            break
+        widest, width = max(widest, filled(before.cells)), filled(row.cells)
+        starts_table = not _numbers(row) and _numbers(after) and filled(after.cells) == width
+        if row.line > before.line + 1 and width > widest and starts_table:
+            return rows[index + 1 :]
+    return rows
 
 
 def _find_header(
@@ -119,7 +140,9 @@ def _find_header(
     exact = [row for row in wordy if filled(row.cells) <= width]
     if candidates := exact or (wordy[-1:] if not named else []):
         top = _likeliest_header(candidates)
-        return top, top.line + 1
+        below = next(row for row in rows if row.line > top.line)
+        units = max(map(len, below.cells)) > 1 and all(map(_UNIT.fullmatch, below.cells))
+        return top, (below if units else top).line + 1
     # A row that is partly numbers is a header (size, 2023, 2024) or data with a bad cell.
     partly = [row for row in above if _numbers(row) and len(row.cells) >= width]
     if partly and not named and not _only_numbers(partly[-1]):
@@ -153,6 +176,6 @@ def _is_data(row: Row, width: int, numeric: frozenset[int]) -> bool:
     numbers = _numbers(row)
     return (
         len(row.cells) >= width
-        and bool(numbers & numeric)
+        and bool(numbers & numeric or set(row.cells) <= {"?", "NA", "NaN", "nan"})
         and all(row.cells[index].lower() in cells.MISSING for index in numeric - numbers)
     )

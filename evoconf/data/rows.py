@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     cells: list[str]  # may still be padded with blanks
 
 
-def split(lines: Iterable[str], delimiter: str, first: int, file: str) -> Iterator[Row]:
+def split(lines: list[str], delimiter: str, first: int, file: str) -> Iterator[Row]:
     """The rows in `lines`, which begin at line number `first`."""
     if pattern := _BLANK_SEPARATED.get(delimiter):
         for number, line in enumerate(lines, first):
@@ -39,19 +39,15 @@ def split(lines: Iterable[str], delimiter: str, first: int, file: str) -> Iterat
     try:
         for cells in reader:
             following = first + reader.line_num
-            if following > number + 1 and _swallows_rows(cells, delimiter):
-                raise csv.Error
+            if following > number + 1:
+                # A stray quote would swallow rows. Only here be strict, which refuses padding.
+                record = lines[number - first : following - first]
+                next(csv.reader(record, delimiter=delimiter, skipinitialspace=True, strict=True))
             yield Row(number, cells)
             number = following
     except csv.Error:
         message = "a quote opened on this line is not closed, or a cell is far too long"
         raise RecipeError(message, place=Place(file, number)) from None
-
-
-def _swallows_rows(cells: list[str], delimiter: str) -> bool:
-    """Whether a cell that spans lines is a stray quote's work: it ran on over whole rows."""
-    spanning = next(cell for cell in cells if "\n" in cell)
-    return spanning is cells[-1] and spanning.endswith("\n") and delimiter in spanning
 
 
 def cell_column(line: str, delimiter: str, index: int) -> int:

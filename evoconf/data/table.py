@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from evoconf.core.errors import Finding, Place, RecipeError, suggestion
-from evoconf.data.cells import MISSING, is_number, to_numbers
+from evoconf.data.cells import MISSING, is_quantity, to_numbers
 from evoconf.data.csv_text import unprotect
 
 _BAD_CELLS_SHOWN = 3
@@ -126,14 +126,14 @@ class Table:
         return [unprotect(str(cell)) for cell in cells.tolist()]
 
     def is_numeric(self, name: str) -> bool:
-        """Whether most of the cells that hold anything are numbers."""
+        """Whether at least half of the cells that hold anything are numbers."""
         cells = self._cells[self._index(name)]
         if cells.dtype.kind != "T":
             return True
         filled = cells[cells != ""]
         sample = filled[:: len(filled) // 500 + 1].tolist()
-        verdicts = [is_number(cell) for cell in sample if cell.lower() not in MISSING]
-        return 2 * sum(verdicts) > len(verdicts)
+        verdicts = [is_quantity(cell) for cell in sample if cell.lower() not in MISSING]
+        return 2 * sum(verdicts) >= len(verdicts) > 0
 
     def place(self, name: str, row: int) -> Place | None:
         """Where a cell stands in its file."""

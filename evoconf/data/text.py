@@ -1,5 +1,6 @@
 """Files as bytes and as lines of text."""
 
+import math
 import os
 from pathlib import Path
 
@@ -43,12 +44,14 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(read_bytes(path), cp_isolation=encodings, threshold=1.0).best()
+    matches = from_bytes(read_bytes(path), cp_isolation=encodings, threshold=math.inf)
+    # Not `best()`, which can find Windows-1252 the likelier reading of valid UTF-8.
+    match = min(matches, key=lambda one: one.encoding == "cp1252", default=None)
     text = str(match)
     if match is None or "\0" in text:
         expected = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise RecipeError(f"this is not {expected} text", place=Place(shown(path)))
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.strip("\ufeff\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _unreadable(path: Path, error: Exception) -> RecipeError:

@@ -1,0 +1,148 @@
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from evoconf.core.errors import RecipeError
+from evoconf.data.csv_text import protect, unprotect
+from evoconf.data.table import Table, alias, read_table
+
+REGRESSION = Path(__file__).parents[3] / "shared" / "data" / "regression"
+GAPS = "a,b,c,note\n1,2,,x\n?,4,5,y\n6,7,8,z\n9,,1,w\n"
+
+
+def written(folder, text, **options):
+    (folder / "t.csv").write_text(text, encoding="utf-8")
+    return read_table(folder / "t.csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("volatile acidity", "volatile_acidity"),
+        ("yield", "yield_"),
+        ("lambda", "lambda_"),
+        ("temp %", "temp"),
+        ("speed (m/s)", "speed_m_s"),
+        ("2024", "c2024"),
+        ("Gro\u0308ße", "Größe"),
+        ("sin", "sin"),
+    ],
+)
+def test_alias(header, name):
+    assert alias(header) == name
+
+
+def test_aliases_never_collide():
+    table = Table.of({"a b": [1], "a_b": [2], "%": [3], "a-b": [4]})
+    assert table.names == ["a_b_1", "a_b", "c3", "a_b_4"]
+    assert [table[name][0] for name in ("a b", "a_b", "%", "a_b_4")] == [1, 2, 3, 4]
+
+
+def test_a_name_shared_by_two_columns_is_refused_when_used(tmp_path):
+    table = written(tmp_path, "x,y,x\n1,2,3\n")
+    assert table.y == [2]
+    with pytest.raises(RecipeError, match="columns 1 and 3 are both named 'x'"):
+        table.column("x")
+
+
+def test_an_unknown_column_gets_the_nearest_name(tmp_path):
+    with pytest.raises(RecipeError, match="no column 'wieght'; did you mean 'weight'"):
+        written(tmp_path, "value,weight\n1,2\n").column("wieght")
+    with pytest.raises(RecipeError, match=r"no header row was found.*`columns`"):
+        written(tmp_path, "1,2\n").column("weight")
+
+
+def test_bad_cells_matter_only_in_columns_that_are_used(tmp_path):
+    table = written(tmp_path, "a,b\n1,\n2,3\n")
+    assert table.column("a").tolist() == [1, 2]
+    assert table.is_numeric("b")
+    assert table.settle() is None
+
+
+def test_missing_drop_counts_the_rows_and_keeps_columns_in_step(tmp_path):
+    table = written(tmp_path, GAPS, missing="drop")
+    assert np.isnan(table.column("a")[1])
+    table.column("b")
+    assert "dropped 2 of the 4 rows" in table.settle()
+    assert (table.a.tolist(), table.b.tolist()) == ([1, 6], [2, 7])
+    assert table.text("note") == ["x", "z"]
+    assert table.place("b", 1).line == 4
+    assert table.settle() is None
+
+
+def test_dropping_every_row_is_an_error(tmp_path):
+    table = written(tmp_path, "a,b\n1,\n,2\n", missing="drop")
+    table.column("a"), table.column("b")
+    with pytest.raises(RecipeError, match="nothing is left"):
+        table.settle()
+
+
+def test_text_is_exact_and_survives_pickling(tmp_path):
+    text = "part,code\n007,'=1+1\n9007199254740993,plain\n"
+    table = pickle.loads(pickle.dumps(written(tmp_path, text)))
+    assert table.text("part") == ["007", "9007199254740993"]
+    assert table.code.tolist() == ["=1+1", "plain"]
+    assert not hasattr(table, "absent")
+
+
+def test_protection_is_undone_for_any_text():
+    rng = random.Random(0)
+    for _ in range(500):
+        text = "".join(rng.choices("'=+-@\ta1", k=rng.randint(0, 4)))
+        assert not protect(text).startswith(("=", "+", "-", "@", "\t"))
+        assert unprotect(protect(text)) == text
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "empty"
+    sheet = book.create_sheet("parts")
+    for row in (["Parts list"], [], ["name", "mass", "cost"], ["a", 0.1 + 0.7, 3], [17, 1.234]):
+        sheet.append([None, *row])
+    book.save(tmp_path / "one.xlsx")
+    book.create_sheet("more").append([1, 2])
+    book.save(tmp_path / "two.xlsx")
+    return tmp_path
+
+
+def test_workbook(workbook):
+    table = read_table(workbook / "one.xlsx")
+    assert table.names == ["name", "mass", "cost"]
+    assert table.mass.tolist() == [0.1 + 0.7, 1.234]
+    assert table.text("name") == ["a", "17"]
+    with pytest.raises(RecipeError, match=r"one\.xlsx:5:4: error: .* blank cell"):
+        table.column("cost")
+
+
+def test_a_sheet_is_chosen_by_name_or_number(workbook):
+    assert len(read_table(workbook / "two.xlsx", sheet="parts")) == 2
+    assert len(read_table(workbook / "two.xlsx", sheet=3)) == 1
+    with pytest.raises(RecipeError, match="parts, more; choose one with `sheet`"):
+        read_table(workbook / "two.xlsx")
+    with pytest.raises(RecipeError, match="did you mean 'parts'"):
+        read_table(workbook / "two.xlsx", sheet="prts")
+
+
+def test_a_damaged_workbook(workbook):
+    (workbook / "cut.xlsx").write_bytes((workbook / "one.xlsx").read_bytes()[:900])
+    with pytest.raises(RecipeError, match="not a readable workbook"):
+        read_table(workbook / "cut.xlsx")
+
+
+@pytest.mark.skipif(not REGRESSION.is_dir(), reason="needs the published data sets")
+def test_published_tables_read_as_pandas_does_when_told_their_format():
+    files = sorted(REGRESSION.rglob("*.*"))
+    assert files
+    for file in files:
+        told = {"sep": ";" if "wine" in file.name else ","}
+        told = told if file.suffix == ".csv" else {"sep": r"\s+", "header": None}
+        frame = pd.read_csv(file, na_values="?", float_precision="round_trip", **told)
+        table = read_table(file, missing="drop")
+        found = [table.column(name) for name in table.names if table.is_numeric(name)]
+        np.testing.assert_array_equal(np.transpose(found), frame.select_dtypes("number"), file.name)
