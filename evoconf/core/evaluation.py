@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from evoconf.core.component import Component
+from evoconf.core.errors import Finding
 from evoconf.core.population import Array, Shape
 from evoconf.core.state import State
 
@@ -46,7 +47,7 @@ class Outcome:
     outputs: dict[str, Array]  # (done, ...) floats, NaN where failed; `ragged` if shapes differ
     causes: dict[int, str]  # failed row -> why, also for a failure remembered by the cache
     calls: int  # calls of the user's code, which count as evaluations
-    failures: list[str]  # the cause of each of those calls that failed
+    failures: list[str]  # "kind: detail" for each call that failed and that no retry made good
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,14 @@ class Runner(ABC):
     """An evaluator bound to a recipe. Until `open`, none of the user's code has run."""
 
     outputs: tuple[str, ...]
+    fields: tuple[str, ...] = ()  # those that the user's code can see
     defines: tuple[str, ...] = ()  # the varying defines that it needs
-    noisy: bool = False
+    constants: tuple[str, ...] = ()  # the data and constant defines that it needs
+    files: tuple[Path, ...] = ()  # a run cannot be resumed once one of these has changed
+    mentioned_files: tuple[Path, ...] = ()  # likewise, unless the user's code proves to write it
+    doubts: tuple[Finding, ...] = ()  # warnings, with paths relative to `evaluate`
+    noisy: bool = False  # final after `open`
+    repeats: int = 1  # calls for each candidate
 
     @abstractmethod
     def open(self, workplace: Workplace, state: State | None) -> State:
@@ -76,6 +83,10 @@ class Runner(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def in_doubt(self, state: Any) -> bool:
+        """Whether the latest calls failed, so that a resumed run may have to repeat them."""
+        return False
+
 
 class Evaluator(Component):
     """The user's own code, which turns fields into named outputs."""
@@ -85,3 +96,7 @@ class Evaluator(Component):
     @abstractmethod
     def bind(self, offer: Offer) -> Runner:
         """Check the settings against the recipe, without running or importing the user's code."""
+
+    def moved(self, folder: Path) -> Self:
+        """The same evaluator for a copy of its recipe, which was in `folder`, kept elsewhere."""
+        return self

@@ -1,0 +1,137 @@
+"""Calls made on the workers of a Dask cluster."""
+
+import math
+import os
+import queue
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from evoconf.core.errors import RecipeError, RunError
+from evoconf.evaluators.backends import site
+from evoconf.evaluators.backends.pool import packed
+from evoconf.evaluators.jobs import Backend, Jobs, Replies, Task
+from evoconf.evaluators.journal import Journal
+
+SHIPPED_BYTES = 2**30
+_CHUNK_SECONDS = 0.1  # of work in a Dask task, whose own cost is some milliseconds
+_LOSSES = 3  # times that a chunk is sent again after Dask has given up on it
+_TICK = 0.05
+
+
+class Cluster(Backend):
+    """Dask sends the calls of a lost worker to another, so the loss changes no reply."""
+
+    def __init__(
+        self,
+        address: str,
+        task: Task,
+        files: list[Path],
+        timeout: float | None,
+        journal: Journal | None,
+    ) -> None:
+        self._together, self._journal = task.together, journal
+        self._call_seconds = math.inf
+        parcel = _parcel(task, files, timeout)
+        self._name = parcel.name
+        self._client = _connect(address)
+        try:
+            # A task's result, unlike scattered data, is made again when its worker is lost.
+            self._site = self._client.submit(site.Site, parcel, pure=False)
+            if not self._client.nthreads():
+                print(f"Waiting for a worker to join {address}", file=sys.stderr)
+            self.seeded = _result(self._client.submit(site.load, self._site, pure=False))
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, jobs: Jobs, expired: Callable[[], bool]) -> Replies:
+        from distributed import KilledWorker
+
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        running: dict[Any, tuple[range, int]] = {}
+
+        def submit(rows: range, losses: int) -> None:
+            future = self._client.submit(site.call, self._site, jobs.take(rows), pure=False)
+            running[future] = rows, losses
+            future.add_done_callback(finished.put)
+
+        size = self._chunk_size(len(jobs))
+        for start in range(0, len(jobs), size):
+            submit(range(start, min(start + size, len(jobs))), 0)
+        while running and not expired():
+            try:
+                future = finished.get(timeout=_TICK)
+            except queue.Empty:
+                continue
+            rows, losses = running.pop(future)
+            if (
+                losses < _LOSSES
+                and future.status == "error"
+                and isinstance(future.exception(), KilledWorker)
+            ):
+                submit(rows, losses + 1)
+                continue
+            replies, seconds = _result(future)
+            if len(replies) < len(rows):  # cancelled, and then wanted after all
+                submit(rows, losses)
+                continue
+            self._call_seconds = seconds / len(rows)
+            if self._journal:
+                for row, reply in zip(rows, replies, strict=True):
+                    self._journal.record(jobs, row, reply)
+            yield from zip(rows, replies, strict=True)
+
+    def _chunk_size(self, count: int) -> int:
+        if self._together and self.seeded:
+            return count
+        affordable = count if self._together else int(_CHUNK_SECONDS / (self._call_seconds + 1e-9))
+        if affordable <= 1:
+            return 1
+        threads = _guarded(lambda: sum(self._client.nthreads().values()))
+        return min(affordable, math.ceil(count / max(1, threads)))
+
+    def close(self) -> None:
+        # Cancelling a future would leave its call running.
+        if self._client.status == "running":
+            _guarded(lambda: self._client.run(site.abandon, self._name, on_error="ignore"), False)
+        self._client.close()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise RecipeError("--scheduler needs Dask: pip install 'evoconf[cluster]'") from None
+    try:
+        return Client(address, set_as_default=False, timeout=10)
+    except (OSError, ValueError) as error:
+        raise RunError(f"cannot reach the scheduler at {address}: {error}") from None
+
+
+def _result(future: Any) -> Any:
+    return _guarded(future.result)
+
+
+def _guarded(action: Callable[[], Any], needed: bool = True) -> Any:
+    try:
+        return action()
+    except RunError:
+        raise
+    except Exception as error:  # Dask raises many kinds, its workers' among them
+        if needed:
+            raise RunError(f"the cluster failed: {type(error).__name__}: {error}") from None
+
+
+def _parcel(task: Task, files: list[Path], timeout: float | None) -> site.Parcel:
+    if sum(file.stat().st_size for file in files) > SHIPPED_BYTES:
+        raise RecipeError(
+            "the evaluator's files are over 1 GB, too much to send to the cluster; "
+            "give the code their place on a shared disk instead"
+        )
+    paths = [Path(os.path.normpath(file)) for file in files]
+    root = os.path.commonpath([task.folder, *paths])
+    contents = {str(one.relative_to(root)): (one.read_bytes(), one.stat().st_mode) for one in paths}
+    folder = str(task.folder.relative_to(root))
+    return site.Parcel(os.urandom(8).hex(), packed(task), timeout, folder, contents)

@@ -1,0 +1,77 @@
+"""The program of a worker process. It reads a task, and then chunks of jobs, from a pipe."""
+
+import os
+import pickle
+import shutil
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from evoconf.core.errors import RunError
+from evoconf.evaluators.jobs import Jobs, Reply, Task
+from evoconf.evaluators.journal import Journal
+
+_LONGEST_CHUNK = 0.05  # seconds, after which the rest of a chunk is left for any idle worker
+
+
+def main(parent: int, inward: int, outward: int, journal: int, scratch: str) -> None:
+    for descriptor in (inward, outward, journal):
+        os.set_inheritable(descriptor, False)
+    threading.Thread(target=_outlive_nothing, args=(parent, scratch), daemon=True).start()
+    requests, answers = os.fdopen(inward, "rb"), os.fdopen(outward, "wb", buffering=0)
+
+    def answer(message: Any) -> None:
+        data = pickle.dumps(message)
+        while data:
+            data = data[answers.write(data) :]
+
+    with suppress(EOFError, BrokenPipeError):
+        try:
+            task = _unpacked(pickle.load(requests))
+            task.scratch = Path(scratch)
+            answer(task.load())
+            while True:
+                answer(_called(task, pickle.load(requests), Journal(journal)))
+        except RunError as error:
+            answer(error)
+    time.sleep(0.001)  # a dying parent's pipes close just before its children are handed on
+    if os.getppid() != parent:
+        _clean_up(scratch)
+
+
+def _unpacked(packed: bytes) -> Any:
+    try:
+        return pickle.loads(packed)
+    except Exception as error:
+        raise RunError(f"a worker cannot load the function: {error}") from None
+
+
+def _called(task: Task, jobs: Jobs, journal: Journal) -> list[Reply]:
+    replies: list[Reply] = []
+    end = time.monotonic() + _LONGEST_CHUNK
+    for row, reply in enumerate(task.call(jobs)):
+        journal.record(jobs, row, reply)
+        replies.append(reply)
+        if not task.together and time.monotonic() > end:
+            break
+    return replies
+
+
+def _outlive_nothing(parent: int, scratch: str) -> None:
+    """After `kill -9` of the run, nobody else would stop the user's code."""
+    while os.getppid() == parent:
+        time.sleep(0.05)
+    _clean_up(scratch)
+
+
+def _clean_up(scratch: str) -> None:
+    Journal.muted = True  # the calls about to be killed have not failed
+    from evoconf.evaluators.processes import end_trees
+
+    end_trees([os.getpid()], [scratch])
+    shutil.rmtree(scratch, ignore_errors=True)
+    sys.stderr.flush()
+    os._exit(1)

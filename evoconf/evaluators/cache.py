@@ -1,0 +1,47 @@
+"""The replies so far, so that a candidate is scored once."""
+
+from evoconf.evaluators.jobs import Reply
+
+CACHE_BYTES = 2**30
+_ENTRY_BYTES = 250
+_NUMBER_BYTES = 32
+
+
+class Cache:
+    """Past its size limit it takes no more entries, the same ones in every run of a seed."""
+
+    def __init__(self) -> None:
+        self._replies: dict[str, Reply] = {}
+        self._room = CACHE_BYTES
+
+    def unseen(self, keys: list[str]) -> list[int]:
+        """The first row of each candidate that has no reply yet."""
+        rows: dict[str, int] = {}
+        for row, key in enumerate(keys):
+            if key not in self._replies:
+                rows.setdefault(key, row)
+        return list(rows.values())
+
+    def add(self, keys: list[str], replies: list[Reply]) -> None:
+        for key, reply in zip(keys, replies, strict=True):
+            if self._room > 0:
+                self._room -= _ENTRY_BYTES + _size(reply)
+                self._replies[key] = reply
+
+    def merge(self, keys: list[str], fresh_keys: list[str], fresh: list[Reply]) -> list[Reply]:
+        """Take in the fresh replies, and give the reply to each of `keys`."""
+        self.add(fresh_keys, fresh)
+        if len(fresh) == len(keys):
+            return fresh
+        latest = dict(zip(fresh_keys, fresh, strict=True))
+        return [latest.get(key) or self._replies[key] for key in keys]
+
+
+def _size(reply: Reply) -> int:
+    if isinstance(reply, str):
+        return len(reply)
+    size = _NUMBER_BYTES * len(reply)
+    for value in reply:
+        if type(value) is list and value:
+            size += _size(value) if type(value[0]) is list else _NUMBER_BYTES * len(value)
+    return size

@@ -1,0 +1,106 @@
+"""evaluations.csv: a row for each call, in an order that no number of workers changes."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from evoconf.core.errors import RunError
+from evoconf.core.population import Array
+from evoconf.data.csv_text import protect
+from evoconf.evaluators.jobs import Jobs, Reply
+
+LOG_FILE = "evaluations.csv"
+_WIDEST = 100  # a longer field goes in one cell, as a list
+
+
+class CallLog:
+    """Opening cuts the file back to a checkpoint's length: the replay writes the rest again."""
+
+    def __init__(self, folder: Path, outputs: tuple[str, ...], length: int) -> None:
+        self._outputs = outputs
+        self._file = (folder / LOG_FILE).open("ab", buffering=0)
+        self._file.truncate(min(length, self._file.tell()))
+        self._headed = length > 0
+
+    def write(self, jobs: Jobs, final: list[Reply], retried: dict[int, list[str]]) -> int:
+        """Add the leading jobs, each after its failed attempts. Returns the bytes written."""
+        lines = [] if self._headed else [self._header(jobs)]
+        self._headed = True
+        inputs = inputs_as_csv(jobs)
+        blanks = "," * len(self._outputs)
+        for row, (reply, cells) in enumerate(zip(final, _outputs_as_csv(final), strict=True)):
+            start = f"{jobs.numbers[row]},{inputs[row]},"
+            if row in retried:
+                lines += [start + blanks + quoted(cause) for cause in retried[row]]
+            lines.append(start + (blanks + quoted(reply) if isinstance(reply, str) else cells))
+        text = ("\n".join(lines) + "\n").encode(errors="replace")
+        try:
+            written = 0
+            while written < len(text):
+                written += self._file.write(text[written:])
+        except OSError as error:
+            raise RunError(f"cannot write {LOG_FILE}: {error.strerror}") from None
+        return written
+
+    def _header(self, jobs: Jobs) -> str:
+        return ",".join(map(quoted, ["call", *input_names(jobs), *self._outputs, "failure"]))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def input_names(jobs: Jobs) -> list[str]:
+    return [
+        name + "".join(f"[{i}]" for i in index)
+        for name, column in jobs.columns.items()
+        for index in np.ndindex(column.shape[1:] if _is_spread(column) else ())
+    ]
+
+
+def inputs_as_csv(jobs: Jobs) -> list[str]:
+    """For each job, the cells under `input_names`."""
+    blocks = []
+    for name, column in jobs.columns.items():
+        rows = (column.reshape(len(column), -1) if _is_spread(column) else column[:, None]).tolist()
+        if column.dtype.kind in "biuf" and _is_spread(column):
+            block = _numbers_as_csv(rows)
+        else:
+            block = [",".join(map(_cell, row)) for row in rows]
+        if name in jobs.active:
+            blank = "," * (len(rows[0]) - 1)
+            pairs = zip(block, jobs.active[name].tolist(), strict=True)
+            block = [cells if active else blank for cells, active in pairs]
+        blocks.append(block)
+    return list(map(",".join, zip(*blocks, strict=True)))
+
+
+def _is_spread(column: Array) -> bool:
+    return column.size <= _WIDEST * len(column)
+
+
+def _outputs_as_csv(replies: list[Reply]) -> list[str]:
+    rows = [[] if isinstance(reply, str) else reply for reply in replies]
+    lines = _numbers_as_csv(rows)
+    if len(lines) != len(rows) or "[" in "".join(lines):  # vectors: a cell each
+        lines = [",".join(map(_cell, row)) for row in rows]
+    return [line + "," for line in lines]
+
+
+def _numbers_as_csv(rows: list[list[Any]]) -> list[str]:
+    """By way of JSON, whose encoder prints floats exactly at a tenth of the cost of `repr`."""
+    return to_json(rows).decode()[2:-2].split("],[")
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, int | float):
+        return to_json(value).decode()
+    return quoted(to_json(value, fallback=str).decode() if isinstance(value, list) else str(value))
+
+
+def quoted(text: str) -> str:
+    text = protect(text)
+    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',"\r\n') else text

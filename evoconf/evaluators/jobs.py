@@ -1,0 +1,78 @@
+"""What passes between the ledger, the backends and the tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evoconf.core.population import Array
+
+# A number or a nested list for each output, or else the cause of failure as "kind: detail".
+Reply = list[Any] | str
+Replies = Generator[tuple[int, Reply], None, None]  # by position among the jobs, in any order
+
+
+@dataclass
+class Jobs:
+    """Calls to make, a row each."""
+
+    numbers: list[int]  # in the run, from 1; a retry keeps its number
+    keys: list[str]  # a digest of the candidate
+    columns: dict[str, Array]  # fields, defines, `seed` and the names under `repeats`
+    active: dict[str, Array]
+    attempt: int = 0
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Sequence[int]) -> "Jobs":
+        """The given rows, which must ascend."""
+        if len(rows) == len(self):
+            return self
+        return Jobs(
+            [self.numbers[row] for row in rows],
+            [self.keys[row] for row in rows],
+            {name: column.take(rows, axis=0) for name, column in self.columns.items()},
+            {name: column.take(rows) for name, column in self.active.items()},
+            self.attempt,
+        )
+
+    def values(self, name: str) -> list[Any]:
+        """A column as Python scalars or as arrays of their own, with None where inactive."""
+        column = self.columns[name]
+        values = column.tolist() if column.ndim == 1 else list(column.copy())
+        if name in self.active:
+            return [v if on else None for v, on in zip(values, self.active[name], strict=True)]
+        return values
+
+
+class Task(ABC):
+    """The user's code, ready to be sent to where it will run."""
+
+    folder: Path  # where its files are
+    failures: Path | None = None  # where to keep what a failed call leaves behind
+    scratch: Path  # set before `load`: an empty folder of its own
+    together: bool = False  # it takes all the rows that it is given in one call
+    times_itself: bool = False  # otherwise a timeout has to end the process that runs it
+
+    def load(self) -> bool:
+        """Get ready, in the process that will make the calls. Says whether it takes a seed."""
+        return False
+
+    @abstractmethod
+    def call(self, jobs: Jobs) -> Iterator[Reply]:
+        """A reply for each row in turn. No failure of the user's code escapes."""
+
+
+class Backend(ABC):
+    """Makes calls, and writes each reply to the journal as soon as it has it."""
+
+    seeded: bool = False  # what the task said when it was loaded
+
+    @abstractmethod
+    def run(self, jobs: Jobs, expired: Callable[[], bool]) -> Replies:
+        """Replies as they come. Expiry, or closing the generator, abandons the other calls."""
+
+    def close(self) -> None:  # noqa: B027
+        """Leave no process behind."""

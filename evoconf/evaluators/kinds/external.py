@@ -1,0 +1,27 @@
+"""The `external` evaluator."""
+
+import math
+
+from pydantic import Field
+
+from evoconf.core.evaluation import Evaluator, Offer, Runner
+from evoconf.evaluators.backends.by_hand import ByHand
+from evoconf.evaluators.kinds.code import check_outputs
+from evoconf.evaluators.ledger import Ledger
+
+
+class External(Evaluator, name="external"):
+    """No code: the outputs come in through `ask` and `tell`, as for experiments done by hand."""
+
+    outputs: list[str] = Field(min_length=1, description="What is measured for each candidate.")
+
+    def bind(self, offer: Offer) -> Runner:
+        check_outputs(self.outputs, offer)
+        ledger = Ledger(
+            outputs=tuple(self.outputs),
+            start=lambda workplace, journal: ByHand(journal),
+            cases={},
+            patience=math.inf,
+        )
+        ledger.fields, ledger.defines = tuple(offer.fields), tuple(offer.defines)
+        return ledger

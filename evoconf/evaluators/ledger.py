@@ -1,0 +1,224 @@
+"""Decides which calls are made. All of it happens here, in row order, whoever makes them."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from evoconf.core.errors import RunError
+from evoconf.core.evaluation import Allowance, Batch, Outcome, Runner, Workplace
+from evoconf.core.population import Array, ragged, take
+from evoconf.core.state import State
+from evoconf.evaluators import journal
+from evoconf.evaluators.cache import Cache
+from evoconf.evaluators.call_log import CallLog
+from evoconf.evaluators.jobs import Backend, Jobs, Reply
+from evoconf.evaluators.journal import JOURNAL_FILE, Journal
+
+FAILURES_IN_A_ROW = 50
+
+
+@dataclass
+class LedgerState(State):
+    numbered: int = 0  # calls settled so far, leaving out retries
+    streak: int = 0  # how many of the latest failed
+    log_bytes: int = 0  # the length of evaluations.csv
+
+
+@dataclass(kw_only=True)
+class Ledger(Runner):
+    """The runner of every built-in evaluator."""
+
+    outputs: tuple[str, ...]
+    start: Callable[[Workplace, Journal | None], Backend]
+    cases: dict[str, Array]  # what differs between a candidate's repeats
+    retries: int = 0
+    cached: bool | None = None  # by default, unless noisy
+    patience: float = FAILURES_IN_A_ROW
+
+    def open(self, workplace: Workplace, state: State | None) -> State:
+        state = state or LedgerState()
+        assert isinstance(state, LedgerState)
+        self._seed = workplace.seed
+        self._journal: Journal | None = None
+        self._log: CallLog | None = None
+        self._replay: journal.Entries = {}
+        with ExitStack() as resources:
+            if workplace.folder:
+                path = workplace.folder / JOURNAL_FILE
+                self._journal = resources.enter_context(closing(Journal.at(path)))
+                with path.open("rb") as lines:
+                    self._replay = journal.parse(lines)
+                log = CallLog(workplace.folder, self.outputs, state.log_bytes)
+                self._log = resources.enter_context(closing(log))
+            self.backend = resources.enter_context(closing(self.start(workplace, self._journal)))
+            self._resources = resources.pop_all()
+        self.noisy = not self.cached and (self.noisy or self.backend.seeded)
+        self._cache = Cache() if self.cached is not False and not self.noisy else None
+        self._restore(state.numbered)
+        return state
+
+    def _restore(self, numbered: int) -> None:
+        """Calls from before the checkpoint go back in the cache; later ones wait for replay."""
+        if self._cache is not None:
+            settled = {number: entry for (number, _), entry in self._replay.items()}
+            for first in range(1, numbered + 1, self.repeats):
+                entries = [settled.get(first + repeat) for repeat in range(self.repeats)]
+                replies = [entry[1] for entry in entries if entry]
+                if entries[0] and len(replies) == self.repeats:
+                    self._cache.add([entries[0][0]], self._averaged(replies))
+        self._replay = {call: entry for call, entry in self._replay.items() if call[0] > numbered}
+        self._replay_end = max((number for number, _ in self._replay), default=0)
+
+    def close(self) -> None:
+        if hasattr(self, "_resources"):
+            self._resources.close()
+
+    def in_doubt(self, state: LedgerState) -> bool:
+        return 0 < state.streak < self.patience < math.inf
+
+    def run(self, state: LedgerState, batch: Batch, allowance: Allowance) -> Outcome:
+        keys = [blake2b(key, digest_size=12).hexdigest() for key in batch.keys]
+        rows = list(range(len(keys))) if self._cache is None else self._cache.unseen(keys)
+        scored: list[Reply] = []
+        failures: list[str] = []
+        calls = 0
+        while len(scored) < len(rows) and (left := allowance.calls - calls) >= self.repeats:
+            # Take as many candidates as the budget covers even if every call needs every retry.
+            attempts = int(min(self.retries + 1, left / self.repeats))
+            room = int(min(len(rows), left / (attempts * self.repeats)))
+            wave = rows[len(scored) : len(scored) + room]
+            jobs = self._jobs(state, batch, keys, wave)
+            replies, spent = self._settle(state, jobs, attempts, allowance.expired)
+            calls += spent
+            failures += [reply for reply in replies if isinstance(reply, str)]
+            scored += self._averaged(replies)
+            if len(replies) < len(jobs):
+                break
+        done = rows[len(scored)] if len(scored) < len(rows) else len(keys)
+        if self._cache is not None:
+            fresh = [keys[row] for row in rows[: len(scored)]]
+            scored = self._cache.merge(keys[:done], fresh, scored)
+        causes = {row: reply for row, reply in enumerate(scored) if isinstance(reply, str)}
+        return Outcome(done, self._columns(scored, causes), causes, calls, failures)
+
+    def _jobs(self, state: LedgerState, batch: Batch, keys: list[str], rows: list[int]) -> Jobs:
+        columns, active = dict(batch.columns), batch.active
+        if self.repeats > 1 or len(rows) < len(keys):
+            picks = np.repeat(rows, self.repeats)
+            columns, active = take(columns, picks), take(active, picks)
+            keys = [keys[row] for row in picks.tolist()]
+        numbers = list(range(state.numbered + 1, state.numbered + 1 + len(keys)))
+        for name, values in self.cases.items():
+            columns[name] = np.tile(values, len(rows))
+        if self.backend.seeded:
+            columns["seed"] = np.array([_call_seed(self._seed, number) for number in numbers])
+        return Jobs(numbers, keys, columns, active)
+
+    def _settle(
+        self, state: LedgerState, jobs: Jobs, attempts: int, expired: Callable[[], bool]
+    ) -> tuple[list[Reply], int]:
+        """The final replies for the leading candidates that finished, and the calls they took."""
+        final: list[Any] = [None] * len(jobs)
+        retried: dict[int, list[str]] = {}
+        rows = list(range(len(jobs)))
+        for jobs.attempt in range(attempts):
+            last = jobs.attempt == attempts - 1
+            for row, reply in self._replies(jobs, rows, expired):
+                if not isinstance(reply, str):
+                    final[row] = reply
+                elif last:
+                    final[row] = reply
+                    self._check_for_outage(state, final, row)
+                else:
+                    retried.setdefault(row, []).append(reply)
+            rows = sorted(row for row in retried if final[row] is None)
+            rows = [row for row in rows if len(retried[row]) > jobs.attempt]
+            if not rows:
+                break
+        if None in final:
+            del final[final.index(None) // self.repeats * self.repeats :]
+        streak = _failures_at_end(final)
+        state.streak = streak + (state.streak if streak == len(final) else 0)
+        state.numbered += len(final)
+        if self._replay and state.numbered >= self._replay_end:
+            self._replay = {}
+        if self._log and final:
+            state.log_bytes += self._log.write(jobs, final, retried)
+        return final, len(final) + sum(len(retried[row]) for row in retried if row < len(final))
+
+    def _replies(self, jobs: Jobs, rows: list[int], expired: Callable[[], bool]) -> Any:
+        """Pairs of row and reply: from the journal where it has them, else by calling."""
+        if self._replay:
+            missing = []
+            for row in rows:
+                key, reply = self._replay.get((jobs.numbers[row], jobs.attempt), ("", ""))
+                if key == jobs.keys[row]:
+                    yield row, reply
+                else:
+                    missing.append(row)
+            rows = missing
+        if rows:
+            with closing(self.backend.run(jobs.take(rows), expired)) as replies:
+                for position, reply in replies:
+                    yield rows[position], reply
+
+    def _check_for_outage(self, state: LedgerState, final: list[Any], row: int) -> None:
+        end = row + 1
+        while end < len(final) and isinstance(final[end], str):
+            end += 1
+        streak = _failures_at_end(final[max(0, end - 2 * FAILURES_IN_A_ROW) : end])
+        streak += state.streak if streak == end else 0
+        if streak >= self.patience:
+            if self._journal:
+                self._journal.forget_failures(state.numbered + end - streak + 1)
+            raise RunError(
+                f"{FAILURES_IN_A_ROW} calls in a row failed; once the cause is put right, "
+                f"`evoconf resume` tries them again. The latest: {final[row]}"
+            )
+
+    def _averaged(self, replies: list[Reply]) -> list[Reply]:
+        if self.repeats == 1:
+            return replies
+        starts = range(0, len(replies), self.repeats)
+        return [_mean(replies[start : start + self.repeats]) for start in starts]
+
+    def _columns(self, replies: list[Reply], causes: dict[int, str]) -> dict[str, Array]:
+        columns = {}
+        model = next((reply for reply in replies if not isinstance(reply, str)), None)
+        for index, name in enumerate(self.outputs):
+            blank = np.full(np.shape(model[index]) if model else (), np.nan) if causes else None
+            values = [blank if isinstance(reply, str) else reply[index] for reply in replies]
+            try:
+                columns[name] = np.array(values, float)
+            except ValueError:
+                columns[name] = ragged([np.asarray(value, float) for value in values])
+        return columns
+
+
+def _call_seed(run_seed: int, number: int) -> int:
+    """In 1..2^31-1, which every program's generator accepts."""
+    digest = blake2b(b"%d %d" % (run_seed, number), digest_size=8).digest()
+    return int.from_bytes(digest) % (2**31 - 1) + 1
+
+
+def _failures_at_end(replies: list[Any]) -> int:
+    count = 0
+    while count < len(replies) and isinstance(replies[-1 - count], str):
+        count += 1
+    return count
+
+
+def _mean(replies: list[Reply]) -> Reply:
+    for reply in replies:
+        if isinstance(reply, str):
+            return reply
+    try:
+        with np.errstate(all="ignore"):
+            return [np.mean(values, axis=0).tolist() for values in zip(*replies, strict=True)]
+    except ValueError:
+        return "bad output: its length differs between the repeats, which cannot be averaged"

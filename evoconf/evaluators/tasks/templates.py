@@ -1,0 +1,95 @@
+"""Text with `{name}`, `{name[i]}` and `{name:format}` in it. Other braces are left alone."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evoconf.evaluators.tasks.values import CallFailed
+
+# After a colon and a space only a true format counts, so that `{x: 1}` stays a mapping.
+PLACEHOLDER = re.compile(
+    r"\{(?P<name>[^\W\d]\w*)(?P<index>(?:\[-?\d{1,18}(?:, ?-?\d{1,18})*\])*)"
+    r"(?::(?P<format>[^{}\s][^{}\n]{0,30}| [\d.]*[defgEG]))?\}"
+)
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    name: str
+    index: tuple[int, ...]
+    format: str
+    offset: int
+
+    def words(self, values: Mapping[str, Any], positional: bool) -> list[list[str]]:
+        """The value as lines of words: none if it is inactive."""
+        value = values[self.name]
+        if value is None:
+            return []
+        if self.index:
+            value = value[self.index]
+        if not isinstance(value, np.ndarray):
+            return [[self._word(value, positional)]]
+        rows = value.reshape(-1, value.shape[-1] if value.ndim else 1).tolist()
+        return [[self._word(item, positional) for item in row] for row in rows]
+
+    def _word(self, value: Any, positional: bool) -> str:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if self.format:
+            whole = self.format[-1] in "dxXob" and isinstance(value, float) and value.is_integer()
+            try:
+                return format(int(value) if whole else value, self.format)
+            except (ValueError, TypeError):
+                cause = f"bad format: {self.name} is {value!r}, which ':{self.format}' cannot show"
+                raise CallFailed(cause) from None
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if isinstance(value, list):
+            return " ".join(self._word(item, positional) for item in value)
+        text = "" if value is None else str(value)
+        if positional and isinstance(value, float) and "e" in text:
+            return np.format_float_positional(value, trim="0")  # -1e-05 looks like a flag
+        return text
+
+
+class Template:
+    """Parsed once, so that a value which looks like a placeholder is never replaced itself."""
+
+    def __init__(self, text: str, known: Collection[str]) -> None:
+        self.parts: list[str | Placeholder] = []
+        self.strangers: dict[str, int] = {}  # unknown names in braces, and their offsets
+        end = 0
+        for match in PLACEHOLDER.finditer(text):
+            if match["name"] not in known:
+                self.strangers.setdefault(match["name"], match.start())
+                continue
+            index = tuple(map(int, re.findall(r"-?\d+", match["index"])))
+            placeholder = Placeholder(match["name"], index, match["format"] or "", match.start())
+            self.parts += [text[end : match.start()], placeholder]
+            end = match.end()
+        self.parts = [part for part in (*self.parts, text[end:]) if part]
+        self.placeholders = [part for part in self.parts if isinstance(part, Placeholder)]
+
+    def names_inactive(self, values: Mapping[str, Any]) -> bool:
+        return any(values[one.name] is None for one in self.placeholders)
+
+    def text(self, values: Mapping[str, Any], positional: bool = False) -> str:
+        return "".join(
+            part
+            if isinstance(part, str)
+            else "\n".join(map(" ".join, part.words(values, positional)))
+            for part in self.parts
+        )
+
+    def arguments(self, values: Mapping[str, Any]) -> list[str]:
+        """None if it is to be dropped; one for each element of a vector that stands alone."""
+        if self.names_inactive(values):
+            return []
+        if len(self.parts) == 1 and self.placeholders:
+            lines = self.placeholders[0].words(values, positional=True)
+            return [word for line in lines for word in line if word]
+        text = self.text(values, positional=True)
+        return [text] if text else []

@@ -1,0 +1,50 @@
+"""Turning what the user's code gives back into a reply."""
+
+import reprlib
+import signal
+from typing import Any
+
+import numpy as np
+
+_LONGEST_CAUSE = 400
+
+
+class CallFailed(Exception):
+    """One call gave no result. The message is its cause, as "kind: detail"."""
+
+
+def numbers(name: str, value: Any) -> Any:
+    """An output as a float or a nested list of floats."""
+    if isinstance(value, float):
+        return float(value)
+    try:
+        array = np.asarray(value)
+        # Objects are such as Decimal and Fraction; NumPy would also turn None into NaN.
+        if array.size and (array.dtype.kind in "biuf" or (array.dtype.kind == "O" and _all(array))):
+            return array.astype(float).tolist()
+    except (ValueError, TypeError, OverflowError):
+        pass
+    raise CallFailed(f"bad output '{name}': {reprlib.repr(value)} is not a number or a vector")
+
+
+def _all(array: Any) -> bool:
+    return not any(item is None or isinstance(item, str) for item in array.flat)
+
+
+def one_line(cause: str) -> str:
+    """A cause that is safe to store and to print."""
+    text = " ".join(cause[: 10 * _LONGEST_CAUSE].split())
+    text = "".join(letter if letter.isprintable() else "?" for letter in text)
+    return text if len(text) <= _LONGEST_CAUSE else text[: _LONGEST_CAUSE - 3] + "..."
+
+
+def ending(status: int) -> str:
+    """How a process ended, from its return code."""
+    if status >= 0:
+        return f"exit status {status}"
+    known = -status in set(signal.Signals)
+    return f"killed by {signal.Signals(-status).name if known else f'signal {-status}'}"
+
+
+def timed_out(seconds: float) -> str:
+    return f"timeout: no result after {seconds:g} s"
