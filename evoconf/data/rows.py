@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,9 +67,9 @@ def sheet_rows(path: Path, sheet: str | int | None) -> list[Row]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        names = book.sheet_names
+        names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
         if sheet is None:
-            filled = [name for name in names if book.get_sheet_by_name(name).height] or names
+            filled = [name for name in names if load(name).height] or names
             if len(filled) > 1:
                 listed = ", ".join(filled)
                 raise RecipeError(f"the workbook has the sheets {listed}; choose one with `sheet`")
@@ -77,7 +78,7 @@ def sheet_rows(path: Path, sheet: str | int | None) -> list[Row]:
             if not (isinstance(sheet, int) and 1 <= sheet <= len(names)):
                 raise RecipeError(f"there is no sheet '{sheet}'{suggestion(sheet, names)}", "sheet")
             sheet = names[sheet - 1]
-        values = book.get_sheet_by_name(str(sheet)).to_python(skip_empty_area=False)
+        values = load(str(sheet)).to_python(skip_empty_area=False)
     except CalamineError as error:
         place = Place(shown(path))
         raise RecipeError(f"this is not a readable workbook: {error}", place=place) from None

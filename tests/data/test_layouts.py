@@ -113,7 +113,7 @@ def test_reads_as_the_clean_file(read, form):
         ("x:y\n1:2\n", {"delimiter": ":"}, {"x": [1], "y": [2]}),
         ("x,y\n% old\n1,2\n", {"comment": "%"}, {"x": [1], "y": [2]}),
         ("colour,y\n#fff,1\nred,2\n", {"comment": ""}, {"y": [1, 2]}),
-        ("масса,y\n1,2\n".encode("cp1251"), {"encoding": "cp1251"}, {"масса": [1], "y": [2]}),  # noqa: RUF001
+        ("масса,y\n1,2\n".encode("cp1251"), {"encoding": "cp1251"}, {"масса": [1], "y": [2]}),
     ],
 )
 def test_other_layouts(read, content, options, expected):

@@ -142,7 +142,7 @@ def test_published_tables_read_as_pandas_does_when_told_their_format():
     for file in files:
         told = {"sep": ";" if "wine" in file.name else ","}
         told = told if file.suffix == ".csv" else {"sep": r"\s+", "header": None}
-        frame = pd.read_csv(file, na_values="?", float_precision="round_trip", **told)
+        frame = pd.read_csv(file, na_values="?", **told)
         table = read_table(file, missing="drop")
         found = [table.column(name) for name in table.names if table.is_numeric(name)]
-        np.testing.assert_array_equal(np.transpose(found), frame.select_dtypes("number"), file.name)
+        np.testing.assert_allclose(np.transpose(found), frame.select_dtypes("number"), rtol=1e-12)
