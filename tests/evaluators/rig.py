@@ -1,0 +1,69 @@
+"""Drives an evaluator directly, as scoring does."""
+
+import math
+import textwrap
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import psutil
+
+import evoconf.evaluators.kinds  # noqa: F401
+from evoconf.core.evaluation import Allowance, Batch, Evaluator, Offer, Workplace
+
+
+def write(folder, **files):
+    """`model_py="..."` writes model.py."""
+    for name, text in files.items():
+        (folder / ".".join(name.rsplit("_", 1))).write_text(textwrap.dedent(text).lstrip("\n"))
+
+
+def bind(folder, settings, fields=None, defines=None, constants=None):
+    offer = Offer(folder, {"x": ()} if fields is None else fields, defines or {}, constants or {})
+    return Evaluator.from_recipe(settings).bind(offer)
+
+
+@contextmanager
+def opened(runner, state=None, seed=1, **workplace):
+    """Gives `score(x=[...])`, whose `state` is the runner's."""
+    state = runner.open(Workplace(seed, **workplace), state)
+
+    def score(budget=math.inf, expired=lambda: False, active=None, **columns):
+        columns = {name: np.asarray(values) for name, values in columns.items()}
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        flags = {name: np.array(values) for name, values in (active or {}).items()}
+        batch = Batch(columns, flags, [repr(row).encode() for row in rows])
+        return runner.run(state, batch, Allowance(budget, expired))
+
+    score.state = state
+    try:
+        yield score
+    finally:
+        runner.close()
+
+
+def once(folder, settings, **columns):
+    fields = {name: np.shape(values)[1:] for name, values in columns.items() if name != "active"}
+    with opened(bind(folder, settings, fields)) as score:
+        return score(**columns)
+
+
+def kinds(outcome):
+    return {row: cause.partition(": ")[0] for row, cause in outcome.causes.items()}
+
+
+def eventually(condition, seconds=30):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "it never happened"
+        time.sleep(0.01)
+
+
+def living(pid_file):
+    """Those of the processes that wrote their ids to the file which still run."""
+    alive = []
+    for pid in map(int, pid_file.read_text().split()):
+        with suppress(psutil.NoSuchProcess):
+            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                alive.append(pid)
+    return alive

@@ -1,0 +1,203 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import ragged
+from evoconf.data.table import Table
+from evoconf.evaluators.tasks.readers import last_object
+from evoconf.evaluators.tasks.templates import Template
+from tests.evaluators.rig import bind, kinds, living, once, opened, write
+
+ANY_NUMBER = {"y": {"regex": r"\S+"}}
+
+
+def command(run, outputs=ANY_NUMBER, **more):
+    return {"type": "command", "run": run, "outputs": outputs, **more}
+
+
+def shell(script, outputs=ANY_NUMBER, **more):
+    return command(["sh", "-c", script], outputs, **more)
+
+
+def test_what_the_program_receives(tmp_path):
+    write(
+        tmp_path,
+        spy_py="""
+        import json, os, sys
+        seen = sys.argv[2:], json.load(sys.stdin), os.environ["A"], os.environ.get("B")
+        json.dump(seen, open(sys.argv[1], "w"))
+        print(1)
+        """,
+    )
+    arguments = [
+        "{x}",
+        "--c={c}",
+        "{v}",
+        "{v[-1]:.2f}",
+        "{off}",
+        {"args": ["-q", "{off}"]},
+        7,
+        "{z}",
+    ]
+    run = [sys.executable, "spy.py", "{recipe_dir}/seen", *arguments]
+    text = "a b; $(c) '{x}'"
+    once(
+        tmp_path,
+        command(run, env={"A": "{x}", "B": "{off}"}),
+        x=[-1e-05],
+        c=ragged([text]),
+        v=[[0.1 + 0.2, 2]],
+        off=[1],
+        active={"off": [False]},
+    )
+    assert json.loads((tmp_path / "seen").read_text()) == [
+        ["-0.00001", f"--c={text}", "0.30000000000000004", "2.0", "2.00", "7", "{z}"],
+        {"x": -1e-05, "c": text, "v": [0.1 + 0.2, 2]},
+        "-0.00001",
+        None,
+    ]
+
+
+@settings(derandomize=True)
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_floats_arrive_exactly_and_never_look_like_flags(x):
+    [word] = Template("{x}", ["x"]).arguments({"x": x})
+    assert float(word) == x and "e" not in word
+
+
+def test_a_template_keeps_every_other_byte(tmp_path):
+    (tmp_path / "deck").write_bytes(b'\xb5m {x:6.2f} {{x}} {"x": {x}} {x: 1} {y} {}\r\n{m}')
+    settings = shell("cp in/deck {recipe_dir}/seen; echo 1", files={"in/deck": "deck"})
+    once(tmp_path, settings, x=[1.5], m=[[[1, 2], [3, 4]]])
+    assert (
+        tmp_path / "seen"
+    ).read_bytes() == b'\xb5m   1.50 {1.5} {"x": 1.5} {x: 1} {y} {}\r\n1 2\n3 4'
+
+
+def test_steps_share_a_folder_and_every_kind_of_output_is_read(tmp_path):
+    (tmp_path / "mesh").mkdir()
+    write(tmp_path / "mesh", q_csv="t;q\n0;1,5\n1;2,5\n")
+    first = ["sh", "-c", """echo 'S 1' > out; echo 'S {x}D+02' >> out; echo '{"a": {"b": 0}}'"""]
+    second = ["echo", 'done: {"a": {"b": [4, 5]}} bye']
+    outputs = {
+        "nested": {"json": "a.b.1"},
+        "last": {"regex": r"^S (\S+)$", "file": "out"},
+        "every": {"regex": r"S (\S+)", "file": "out", "all": True},
+        "named": {"column": "q", "file": "q.csv"},
+        "counted": {"column": 0, "file": "q.csv"},
+    }
+    steps = [first, ["cp", "mesh/q.csv", "."], second]
+    outcome = once(tmp_path, command(steps, outputs, copy=["mesh/"]), x=[2.5])
+    assert {name: column[0].tolist() for name, column in outcome.outputs.items()} == {
+        "nested": 5,
+        "last": 250,
+        "every": [1, 250],
+        "named": [1.5, 2.5],
+        "counted": [0, 1],
+    }
+
+
+@settings(derandomize=True)
+@given(st.text("ab {}[]:,\n"), st.text("ab {}[]:,\n"), st.sampled_from([None, 2]))
+def test_the_last_object_is_found_among_rubbish(before, after, indent):
+    wanted = {"y": 2, "inner": {"y": 3, "text": '{"y": 4}'}}
+    assert last_object('{"y": 1}' + before + json.dumps(wanted, indent=indent) + after) == wanted
+
+
+def test_each_cause_of_failure(tmp_path):
+    script = """case {x} in
+        0) echo '{"y": 1}';;
+        1) echo '{"y": 1}'; echo no licence >&2; exit 3;;
+        2) kill -SEGV $$;;
+        3) echo rubbish;;
+        4) echo '{"y": 1}'; echo '{"y": nan}';;
+        5) echo '{"y": "high"}';;
+        6) yes;;
+        7) echo '{"y": 7}';;
+    esac"""
+    outcome = once(tmp_path, shell(script, ["y"]), x=range(8))
+    assert kinds(outcome) == {
+        1: "exit status 3",
+        2: "killed by SIGSEGV",
+        3: "missing output 'y'",
+        4: "missing output 'y'",
+        5: "bad output 'y'",
+        6: "too much output",
+    }
+    assert outcome.causes[1].endswith("no licence")
+    assert outcome.outputs["y"][[0, 7]].tolist() == [1, 7]
+
+
+def test_a_stale_output_file_is_never_read(tmp_path):
+    write(tmp_path, out_txt="99")
+    outputs = {"y": {"regex": r"\d+", "file": "out.txt"}}
+    settings = shell("[ {x} = 0 ] || echo {x} > out.txt", outputs, copy=["out.txt"])
+    np.testing.assert_array_equal(once(tmp_path, settings, x=[1, 0]).outputs["y"], [1, np.nan])
+
+
+def test_no_process_is_left_behind(tmp_path):
+    note = "echo $! >> {recipe_dir}/pids"
+    script = f"sleep 99 & {note}; setsid sleep 99 & {note}; [ {{x}} = 0 ] && wait; echo 1"
+    with opened(bind(tmp_path, shell(script, timeout=0.5))) as score:
+        assert kinds(score(x=[0])) == {0: "timeout"}
+        assert not living(tmp_path / "pids")
+        assert not score(x=[1]).causes
+    assert len((tmp_path / "pids").read_text().split()) == 4
+    assert not living(tmp_path / "pids")
+
+
+def test_failed_folders_are_kept_up_to_a_cap(tmp_path):
+    runner = bind(tmp_path, shell("echo {x} > in; echo why >&2; [ {x} = 0 ] && echo 1"))
+    with opened(runner, folder=tmp_path) as score:
+        score(x=range(30))
+    assert {one.name for one in (tmp_path / "failed").iterdir()} == {
+        f"call-{n}" for n in range(2, 22)
+    }
+    assert (tmp_path / "failed/call-2/in").read_text() == "1\n"
+    assert (tmp_path / "failed/call-2/evoconf-stderr.txt").read_text() == "why\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "path", "message"),
+    [
+        ({"files": {"../up": "deck.txt"}}, ("files", "../up"), "inside"),
+        ({"files": {"/tmp/up": "deck.txt"}}, ("files", "/tmp/up"), "inside"),
+        ({"files": {"a": "dek.txt"}}, ("files", "a"), "did you mean 'deck.txt'"),
+        ({"files": {"a": "typo.txt"}}, ("files", "a"), "typo.txt:2:3: .*did you mean {width}"),
+        ({"copy": ["mesh"]}, ("copy", 0), "no file"),
+        ({"run": ["python", "{recipe_dir}/sim.py"]}, ("run", 1), "no file"),
+        ({"run": ["./deck.txt"]}, ("run", 0), "not executable"),
+        ({"run": ["python sim.py"]}, ("run", 0), "separate items"),
+        ({"run": ["echo", {"width": None}]}, ("run", 1), "quote this"),
+        ({"run": ["echo", "{v[2]}"]}, ("run", 1), r"no v\[2\]"),
+        ({"run": [["true"], ["echo", "{width:.q}"]]}, ("run", 1, 1), "not a format"),
+        ({"run": ["echo", "{table}"]}, ("run", 1), "is a table"),
+        ({"run": ["echo", "{width.mm}"]}, ("run", 1), "define"),
+        ({"outputs": {"y": {"regex": "("}}}, ("outputs", "y", "regex"), "regular expression"),
+        ({"outputs": {"y": {"file": "a"}}}, ("outputs", "y"), "exactly one"),
+        ({"outputs": ["width"]}, ("outputs", "width"), "already names"),
+        ({"repeats": {"case": []}}, ("repeats",), "from 1 to"),
+    ],
+)
+def test_mistakes_have_their_place(tmp_path, settings, path, message):
+    write(tmp_path, deck_txt="{width}", typo_txt="title\nw={widht}")
+    fields, constants = {"width": (), "v": (2,)}, {"table": Table.of({"a": [1]})}
+    with pytest.raises(RecipeError, match=message) as caught:
+        bind(tmp_path, command(["true"]) | settings, fields, constants=constants)
+    assert caught.value.findings[0].path == path
+
+
+def test_it_knows_its_files_and_fields(tmp_path):
+    write(
+        tmp_path, sim_py="import helper, os", helper_py="", deck_txt="{a}", in_dat="", other_py=""
+    )
+    settings = command(["python", "sim.py", "--in={recipe_dir}/in.dat"], files={"d": "deck.txt"})
+    runner = bind(tmp_path, settings, {"a": (), "b": ()})
+    assert [file.name for file in runner.files] == ["deck.txt", "helper.py", "sim.py"]
+    assert [file.name for file in runner.mentioned_files] == ["in.dat"]
+    assert runner.fields == ("a",)
