@@ -1,3 +1,27 @@
 """Describe an optimisation problem in a recipe and run it."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evoconf.core.errors import RecipeError, RunError
+    from evoconf.engine.api import load, run
+    from evoconf.engine.result import Result
+
 __version__ = "0.1.0"
+__all__ = ["RecipeError", "Result", "RunError", "load", "run"]
+
+# Imported on first use, so that `evoconf --help` and worker processes start quickly.
+_HOMES = {
+    "RecipeError": "core.errors",
+    "RunError": "core.errors",
+    "Result": "engine.result",
+    "load": "engine.api",
+    "run": "engine.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evoconf' has no attribute '{name}'")
+    return getattr(import_module(f"evoconf.{_HOMES[name]}"), name)

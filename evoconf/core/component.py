@@ -83,16 +83,34 @@ def _mistake(message: str) -> PydanticCustomError:
 
 @dataclass(frozen=True)
 class Slot:
-    """Marks a setting that holds any component of a kind: `Annotated[Mutation, Slot(Mutation)]`."""
+    """Marks a setting that holds any component of a kind: `Annotated[Survival, Slot(Survival)]`.
+
+    With `many` it holds a list, which a recipe may shorten to its only item.
+    """
 
     base: type[Component]
+    many: bool = False
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
-        dump = core_schema.plain_serializer_function_ser_schema(lambda part: part.to_recipe())
-        return core_schema.no_info_plain_validator_function(
+        dump = core_schema.plain_serializer_function_ser_schema(_dump)
+        one = core_schema.no_info_plain_validator_function(
             self.base.from_recipe, serialization=dump
+        )
+        if not self.many:
+            return one
+        return core_schema.no_info_before_validator_function(
+            lambda value: value if isinstance(value, list) else [value],
+            core_schema.list_schema(one),
+            serialization=dump,
         )
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
         # The schema generator expands this marker from the registry.
-        return {"x-component": self.base.kind}
+        one = {"x-component": self.base.kind}
+        return {"anyOf": [one, {"type": "array", "items": dict(one)}]} if self.many else one
+
+
+def _dump(parts: Component | list[Component]) -> Any:
+    if isinstance(parts, Component):
+        return parts.to_recipe()
+    return _dump(parts[0]) if len(parts) == 1 else [part.to_recipe() for part in parts]

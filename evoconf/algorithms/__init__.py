@@ -1,0 +1,1 @@
+"""Searches, each as `ask` and `tell` over a state record."""

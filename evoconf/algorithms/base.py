@@ -1,0 +1,96 @@
+"""An algorithm is settings; bound to a problem it is a search, which the engine's loop drives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from evoconf.core.component import Component
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import Genes, Population
+from evoconf.core.state import State
+from evoconf.genomes.base import Block
+from evoconf.problem.problem import Problem
+from evoconf.problem.stage import Probe
+
+
+class Search(ABC):
+    """Holds only what never changes; its methods update the state in place.
+
+    It never sees the clock or the termination rules, so a run can be stopped, resumed and
+    extended without changing its course.
+    """
+
+    # Values to compute with every score; they arrive in `Population.values` under these names.
+    probes: Mapping[str, Probe] = MappingProxyType({})
+
+    @abstractmethod
+    def start(self, rng: np.random.Generator) -> State: ...
+
+    @abstractmethod
+    def ask(self, state: Any, rng: np.random.Generator) -> Genes:
+        """One or more valid candidates. The first batch begins with `Problem.initial`'s starts."""
+
+    @abstractmethod
+    def tell(self, state: Any, scored: Population, rng: np.random.Generator) -> Population | None:
+        """Learn the scores of that batch.
+
+        Returns the population when this completes a generation (a row of the history), and None
+        when the generation needs more batches.
+        """
+
+    def statistics(self, state: Any) -> dict[str, float]:
+        """Extra columns of the history, the same in every generation."""
+        return {}
+
+    def finished(self, state: Any) -> str | None:
+        """A reason to stop after this generation, such as `exhausted`."""
+        return None
+
+    def winner(self, state: Any) -> Population | None:
+        """The one member to report, where that is not simply the best ever scored."""
+        return None
+
+    def details(self, state: Any) -> dict[str, Any]:
+        """What else result.json should hold, under `search`."""
+        return {}
+
+
+class Algorithm(Component):
+    """A method of search."""
+
+    kind: ClassVar[str] = "algorithm"
+    suits: ClassVar[tuple[type[Block], ...]] = (Block,)
+    needs: ClassVar[str] = ""  # the fields that it suits, in words
+    objectives: ClassVar[tuple[int, float]] = (1, 1)  # the fewest and the most
+
+    def check(self, problem: Problem) -> None:
+        """Refuse a problem that this algorithm does not suit."""
+        for field in problem.genome.fields.values():
+            if not issubclass(field.block_type, self.suits):
+                raise RecipeError(
+                    f"'{self.type_name}' works only on {self.needs}, and '{field.name}' is not "
+                    "one; use 'auto' or 'ga'",
+                    "type",
+                )
+        fewest, most = self.objectives
+        if len(problem.goals.objectives) > most:
+            hint = "use 'auto', 'nsga2' or 'nsga3'"
+            raise RecipeError(f"'{self.type_name}' takes one objective; {hint}", "type")
+        if len(problem.goals.objectives) < fewest:
+            hint = "use 'auto' or 'ga'"
+            raise RecipeError(f"'{self.type_name}' needs two or more objectives; {hint}", "type")
+
+    def resolve(self, problem: Problem) -> "Algorithm":
+        """The same algorithm with every default filled in, as the saved recipe shows it."""
+        return self
+
+    @abstractmethod
+    def bind(self, problem: Problem) -> Search:
+        """Called on resolved settings, by `validate` too: no kernel and no heavy work here."""
+
+    def default_limit(self, problem: Problem) -> dict[str, Any]:
+        """The termination rules to add when the recipe sets no limit of its own."""
+        return {"generations": 500}

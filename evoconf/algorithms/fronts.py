@@ -1,0 +1,54 @@
+"""Pareto fronts and their hypervolume."""
+
+from functools import cache
+
+import numpy as np
+
+from evoconf import kernels
+from evoconf.core.population import Array, Population
+
+_RAYS = 1024
+
+
+def by_columns(costs: Array) -> Array:
+    """The order of the rows by their first cost, then their second, and so on."""
+    return np.lexsort(costs.T[::-1])
+
+
+def front_numbers(costs: Array) -> Array:
+    """0 for the points that nothing dominates, 1 for those that only they dominate, and so on."""
+    return kernels.pareto.front_numbers(costs, by_columns(costs))
+
+
+def first_front(population: Population) -> Population:
+    """One member for each best trade-off, in order; if none is feasible, the nearest to it."""
+    feasible = np.flatnonzero(population.violation == 0)
+    if not len(feasible):
+        return population.take(np.array([population.best_row()]))
+    front = feasible[front_numbers(population.costs[feasible]) == 0]
+    _, distinct = np.unique(population.costs[front], axis=0, return_index=True)
+    return population.take(front[distinct])
+
+
+def hypervolume(costs: Array, reference: Array) -> float:
+    """The volume that the points dominate below `reference`.
+
+    Exact up to three objectives. Beyond, it is estimated along fixed rays from the reference.
+    """
+    objectives = len(reference)
+    if objectives <= 3:
+        levels = np.sort(costs[:, 2]) if objectives == 3 else reference
+        return kernels.pareto.hypervolume(costs, by_columns(costs), levels, reference)
+    gaps = reference - costs[(costs < reference).all(axis=1)]
+    if not len(gaps):
+        return 0.0
+    box = gaps.max(axis=0)
+    reaches = kernels.pareto.reaches(gaps / box, _inverse_rays(objectives))
+    return float(box.prod() * (reaches**objectives).mean())
+
+
+@cache
+def _inverse_rays(objectives: int) -> Array:
+    """Through points spread evenly over the far faces of the unit box."""
+    points = np.random.default_rng(0).random((objectives, _RAYS))
+    return points.max(axis=0) / points

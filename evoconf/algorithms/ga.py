@@ -1,0 +1,118 @@
+"""The genetic algorithm: select, cross, mutate, score, survive."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from evoconf.algorithms.base import Algorithm, Search
+from evoconf.core.component import PopulationSize, Slot, Whole
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import Genes, Population
+from evoconf.core.state import State
+from evoconf.operators.base import Crossover, Mutation
+from evoconf.operators.fitness import Fitness
+from evoconf.operators.selection import Selection, Tournament
+from evoconf.operators.survival import Best, Survival
+from evoconf.operators.variation import Crossovers, Mutations, Variation, completed
+from evoconf.problem.problem import Problem
+
+
+@dataclass
+class Generation(State):
+    population: Population | None = None
+
+
+class Generations(Search):
+    """A population of fixed size, renewed from its own children."""
+
+    def __init__(self, problem: Problem, size: int, survival: Survival) -> None:
+        problem.genome.require_room(size)
+        self.problem, self.size, self.survival = problem, size, survival
+
+    def start(self, rng: np.random.Generator) -> Generation:
+        return Generation()
+
+    def children(self, parents: Population, rng: np.random.Generator) -> Genes:
+        raise NotImplementedError
+
+    def ask(self, state: Generation, rng: np.random.Generator) -> Genes:
+        if state.population is None:
+            genes = self.problem.initial(self.size, rng)
+        else:
+            genes = self.children(state.population, rng)
+        return self.problem.improved(genes, rng)
+
+    def tell(self, state: Generation, scored: Population, rng: np.random.Generator) -> Population:
+        if state.population is not None:
+            scored = self.survival.survive(state.population, scored)
+        elif len(scored) > self.size:  # there were more `start` candidates than places
+            scored = scored.take(scored.order()[: self.size])
+        state.population = scored
+        return scored
+
+
+class Breeding(Algorithm):
+    """The settings that every algorithm with crossover and mutation has."""
+
+    crossover: Crossovers = Field(
+        [], description="One operator or a list; other fields get their kind's default."
+    )
+    mutation: Mutations = Field(
+        [], description="One operator or a list; other fields get their kind's default."
+    )
+
+    def resolve(self, problem: Problem) -> Self:
+        changes, mistakes = {}, []
+        for base in (Crossover, Mutation):
+            try:
+                changes[base.kind] = completed(getattr(self, base.kind), base, problem.genome)
+            except RecipeError as error:
+                mistakes += error.findings
+        if mistakes:
+            raise RecipeError.of(mistakes)
+        return self.replace(**changes)
+
+    def variation(self, problem: Problem) -> Variation:
+        return Variation(problem.genome, self.crossover, self.mutation)
+
+
+class GeneticAlgorithm(Breeding, name="ga"):
+    """The genetic algorithm, with exactly the parts that are named and nothing hidden."""
+
+    population: PopulationSize = Field(100, description="Members in each generation.")
+    selection: Annotated[Selection, Slot(Selection)] = Field(
+        default_factory=Tournament, description="How parents are picked."
+    )
+    survival: Annotated[Survival, Slot(Survival)] = Field(
+        default_factory=Best, description="Who goes on to the next generation."
+    )
+    elites: Whole = Field(
+        0, ge=0, description="The best parents that `generational` survival keeps."
+    )
+
+    def bind(self, problem: Problem) -> Search:
+        if self.elites >= self.population:
+            raise RecipeError(
+                f"{self.elites} elites leave no room for children in a population of "
+                f"{self.population}",
+                "elites",
+            )
+        return GeneticSearch(self, problem)
+
+
+class GeneticSearch(Generations):
+    def __init__(self, settings: GeneticAlgorithm, problem: Problem) -> None:
+        super().__init__(problem, settings.population, settings.survival)
+        self._selection, self._variation = settings.selection, settings.variation(problem)
+        self._births = settings.survival.births(settings.population, settings.elites)
+        self._maximising = problem.goals.objectives[0].sign < 0
+
+    def children(self, parents: Population, rng: np.random.Generator) -> Genes:
+        fitness, chance = (
+            Fitness.of(parents, self._maximising),
+            self._variation.crossover_probability,
+        )
+        plan = self._selection.plan(fitness, self._births, chance, rng)
+        return self._variation.breed(parents.genes, plan, rng)

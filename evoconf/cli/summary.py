@@ -1,0 +1,112 @@
+"""The lines that open and close a run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evoconf.engine.result import Result
+    from evoconf.recipe.binding import Assembly
+
+_MOST_ITEMS = 40
+_MOST_BITS = 200
+_FRONT_ROWS = 10
+
+_REASONS = {
+    "target": "the target was reached",
+    "generations": "the limit on generations was reached",
+    "evaluations": "the budget of evaluations was spent",
+    "seconds": "time ran out",
+    "stagnation": "the search stopped improving",
+    "converged": "the population converged",
+    "exhausted": "nothing new was left to try",
+    "interrupted": "the run was interrupted",
+}
+
+
+def shown(value: Any) -> str:
+    """A value for a terminal: short, and with no control characters."""
+    if isinstance(value, list):
+        flags = all(isinstance(item, bool) for item in value)
+        items = [shown(int(item) if flags else item) for item in value[:_MOST_ITEMS]]
+        more = [f"... {len(value):,} in all"] if len(value) > _MOST_ITEMS else []
+        return f"[{', '.join(items + more)}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    text = "null" if value is None else str(value)
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def heading(assembly: Assembly, seed: int) -> str:
+    algorithm = assembly.recipe.algorithm.type_name
+    method = f"auto chose {algorithm}: {assembly.reason}" if assembly.reason else algorithm
+    return f"{shown(assembly.recipe.name)}, seed {seed}, {method}"
+
+
+def summary(result: Result) -> str:
+    reason = _REASONS.get(result.stopped_by)
+    lines = [
+        f"stopped by {result.stopped_by}" + (f": {reason}" if reason else ""),
+        f"{result.generations:,} generations, {result.evaluations:,} evaluations, "
+        f"{result.seconds:.3g} s",
+    ]
+    lines += [f"{times:,} failed: {shown(cause)}" for cause, times in result.failures.items()][:8]
+    if not result.feasible:
+        lines += ["", "nothing feasible was found; this candidate comes nearest"]
+    if result.feasible and result.front:
+        lines += ["", *_front(result.front)]
+    else:
+        lines += _record(result.best or result.front[0])
+    for title, rows in result.summary.get("search", {}).items():
+        if isinstance(rows, list) and rows and isinstance(rows[0], dict):
+            lines += ["", title.replace("_", " "), *_table([[*rows[0]], *map(dict.values, rows)])]
+    if result.folder:
+        lines += ["", f"saved in {result.folder}"]
+    return "\n".join(lines)
+
+
+def _table(rows: list[Any]) -> list[str]:
+    cells = [[shown(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _record(record: dict[str, Any]) -> list[str]:
+    fields = list(record["fields"].items())
+    for name, details in record.get("details", {}).items():
+        fields += [(f"{name} ({key})", value) for key, value in details.items()]
+    if chromosome := record.get("chromosome"):
+        more = f"... {len(chromosome):,} bits" if len(chromosome) > _MOST_BITS else ""
+        fields.append(("chromosome", chromosome[:_MOST_BITS] + more))
+    broken = record.get("breaks", [])
+    margins = [
+        (name, shown(margin) + ("  broken" if name in broken else ""))
+        for name, margin in record["constraints"].items()
+    ]
+    sections = {
+        "best": [*record["objectives"].items(), *fields],
+        "values": list(record["values"].items()),
+        "constraint margins": margins,
+    }
+    return [line for title, rows in sections.items() if rows for line in ("", title, *_table(rows))]
+
+
+def _front(front: list[dict[str, Any]]) -> list[str]:
+    picks = sorted({round(i * (len(front) - 1) / (_FRONT_ROWS - 1)) for i in range(_FRONT_ROWS)})
+    fields = [n for n, value in front[0]["fields"].items() if not isinstance(value, list)][:6]
+    rows = [
+        [
+            _brief(v)
+            for v in (*front[i]["objectives"].values(), *map(front[i]["fields"].get, fields))
+        ]
+        for i in picks
+    ]
+    part = f"; {len(picks)} are shown" if len(picks) < len(front) else ""
+    title = f"{len(front):,} candidates on the front{part}"
+    return [title, *_table([[*front[0]["objectives"], *fields], *rows])]
+
+
+def _brief(value: Any) -> Any:
+    return f"{value:.5g}" if isinstance(value, float) else value

@@ -1,0 +1,1 @@
+"""Runs an assembled recipe: the loop, the result and the run folder."""

@@ -1,0 +1,169 @@
+"""Compiled formulas.
+
+A node's `shape` is that of one candidate's value. At run time every array has one more axis in
+front, for the candidates; for a constant it has length 1.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evoconf.core import limits
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import Array, Shape
+
+Run = Callable[..., Array]
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Node:
+    op: str
+    args: tuple["Node", ...] = ()
+    shape: Shape = ()
+    run: Run | None = None
+    value: Array | None = None  # of a constant, without the candidates' axis
+    needs: frozenset[str] = frozenset()  # the gene blocks and evaluator outputs that it reads
+    pending: bool = False  # it reads an output whose shape is not known yet, so it cannot run
+    logical: bool = False  # true or false
+    whole: tuple[int, int] | None = None  # known to hold whole numbers between these, inclusive
+    fault: "Node | None" = None  # true where the value rests on a bad index or an inactive field
+    detail: Any = None  # a field's name, a reduction's axis, a fault's reasons
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def broken(self) -> bool:
+        return BROKEN.needs <= self.needs
+
+
+BROKEN = Node("broken", needs=frozenset({"?"}), pending=True)  # stands for a reported mistake
+
+
+def constant(value: Any) -> Node:
+    array = np.asarray(value)
+    array = array if array.dtype == bool else as_float(array)
+    return Node("constant", shape=array.shape, value=array, logical=array.dtype == bool)
+
+
+def source(name: str, shape: Shape | None) -> Node:
+    """A block of genes or an evaluator's output, which `Program` is given by name."""
+    return Node("source", (), shape or (), needs=frozenset({name}), pending=shape is None)
+
+
+def postponed(op: str, args: Sequence[Node], logical: bool = False) -> Node:
+    return Node(op, tuple(args), needs=_needs(args), pending=True, logical=logical)
+
+
+def derive(op: str, args: Sequence[Node], shape: Shape, run: Run, **traits: Any) -> Node:
+    """A node that applies `run` to batches of `args`; it is computed now if they are constant."""
+    if math.prod(shape) > limits.VALUE_ELEMENTS:
+        raise RecipeError(
+            f"this value has {math.prod(shape):,} elements; the limit is {limits.VALUE_ELEMENTS:,}"
+        )
+    limits.require_memory(16 * math.prod(shape), "this value")
+    values = [arg.value[None] for arg in args if arg.value is not None]
+    if len(values) == len(args):
+        with np.errstate(all="ignore"):
+            return constant(run(*values)[0])
+    if "fault" not in traits:
+        traits["fault"] = either(anywhere(arg.fault) for arg in args)
+    return Node(op, tuple(args), shape, run, needs=_needs(args), **traits)
+
+
+def _needs(args: Sequence[Node]) -> frozenset[str]:
+    return frozenset().union(*(arg.needs for arg in args))
+
+
+def as_float(array: Array) -> Array:
+    return array.astype(np.float64, copy=False)
+
+
+def as_truth(array: Array) -> Array:
+    return array.astype(bool, copy=False)
+
+
+def describe(shape: Shape) -> str:
+    if len(shape) == 1:
+        return f"a vector of {shape[0]}"
+    return f"a {' x '.join(map(str, shape))} matrix" if shape else "a single number"
+
+
+def common_shape(args: Sequence[Node]) -> Shape:
+    try:
+        return np.broadcast_shapes(*(arg.shape for arg in args))
+    except ValueError:
+        shapes = " and ".join(describe(arg.shape) for arg in args if arg.shape)
+        raise RecipeError(f"the shapes do not match: {shapes}") from None
+
+
+def aligned(function: Run, args: Sequence[Node]) -> Run:
+    """Wrap `function` so that batches broadcast as single candidates would."""
+    rank = max(len(arg.shape) for arg in args)
+    # A constant's leading axis has length 1, so it broadcasts correctly as it is.
+    if all(len(arg.shape) == rank or arg.value is not None for arg in args):
+        return function
+    pads = [(slice(None), *[None] * (rank - len(arg.shape))) for arg in args]
+    return lambda *arrays: function(*[a[pad] for a, pad in zip(arrays, pads, strict=True)])
+
+
+def broadcast(op: str, args: Sequence[Node], function: Run, **traits: Any) -> Node:
+    """An elementwise node; a fault in one element stays in that element."""
+    if any(arg.pending for arg in args):
+        return postponed(op, args, traits.get("logical", False))
+    shape = common_shape(args)
+    if "fault" not in traits:
+        traits["fault"] = either(arg.fault for arg in args)
+    return derive(op, args, shape, aligned(function, args), **traits)
+
+
+def as_fault(condition: Node, reasons: frozenset[str]) -> Node:
+    return replace(condition, fault=None, detail=reasons)
+
+
+def either(faults: Iterable[Node | None]) -> Node | None:
+    merged = None
+    for fault in filter(None, faults):
+        if merged is None or merged is fault:
+            merged = fault
+        else:
+            both = broadcast("or", [merged, fault], np.logical_or, logical=True, fault=None)
+            merged = as_fault(both, merged.detail | fault.detail)
+    return merged
+
+
+def anywhere(fault: Node | None) -> Node | None:
+    """One flag a candidate."""
+    if fault is None or not fault.shape:
+        return fault
+    axes = tuple(range(1, len(fault.shape) + 1))
+    flag = derive("any", [fault], (), lambda a: a.any(axes), logical=True, fault=None)
+    return as_fault(flag, fault.detail)
+
+
+def only_where(condition: Node, fault: Node | None, taken: bool) -> Node | None:
+    """The fault of a branch, which counts only where the condition is `taken`."""
+    if fault is None or condition.pending:
+        return None
+    counted = broadcast(
+        "and", [condition, fault], lambda c, f: (as_truth(c) == taken) & f, logical=True, fault=None
+    )
+    return as_fault(counted, fault.detail)
+
+
+def walk(roots: Iterable[Node]) -> list[Node]:
+    """Every node that the roots depend on, each after its arguments; no recursion."""
+    ordered: dict[Node, None] = {}
+    stack = [(root, False) for root in roots]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            ordered[node] = None
+        elif node not in ordered:
+            stack.append((node, True))
+            stack.extend((arg, False) for arg in reversed(node.args))
+    return list(ordered)

@@ -1,0 +1,203 @@
+"""Things that a formula can name but that are not plain numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from evoconf.core.errors import RecipeError, suggestion
+from evoconf.data.table import Table
+from evoconf.formula.functions import apply, call, where
+from evoconf.formula.graph import Node, constant, describe
+from evoconf.formula.indexing import Item, index
+
+
+class Handle:
+    """Each method is one thing that a formula may do with it; by default none is allowed."""
+
+    what = "this"
+    functions: Sequence[str] = ()  # the names that `call` answers
+
+    def node(self) -> Node:
+        raise RecipeError(f"{self.what} is not a number")
+
+    def attribute(self, name: str) -> "Symbol":
+        raise RecipeError(f"{self.what} has no '{name}'")
+
+    def subscript(self, items: Sequence[Item]) -> "Symbol":
+        return index(self.node(), items)
+
+    def call(self, function: str, *args: Node, **keywords: Node) -> "Symbol":
+        """`function(self, *args)`, for a function listed in `functions`."""
+        raise NotImplementedError
+
+    def parts(self) -> list[Node]:
+        """The nodes that it is made of."""
+        return []
+
+
+Symbol = Node | Handle
+
+
+def as_node(symbol: Symbol) -> Node:
+    return symbol if isinstance(symbol, Node) else symbol.node()
+
+
+def parts_of(symbol: Symbol) -> list[Node]:
+    return [symbol] if isinstance(symbol, Node) else symbol.parts()
+
+
+@dataclass
+class Refused(Handle):
+    """A value that formulas cannot use."""
+
+    reason: str
+
+    def node(self) -> Node:
+        raise RecipeError(self.reason)
+
+
+@dataclass
+class Options(Handle):
+    """Values picked from a list: a choice field, a text column or a quoted name."""
+
+    what: str = field()
+    names: Sequence[Any]
+    values: Sequence[Any]  # what each name stands for: itself, a number or a record
+    picks: Node
+
+    functions = ("len", "roll", "reshape", "ravel", "flatten", "transpose")
+
+    @staticmethod
+    def text(word: str) -> "Options":
+        return Options(f"the text '{word}'", [word], [word], constant(0))
+
+    def _lookup(self, table: Any) -> Node:
+        return index(constant(table), [self.picks])
+
+    def node(self) -> Node:
+        if all(isinstance(value, dict) for value in self.values):
+            keys = ", ".join(map(str, self.values[0]))
+            raise RecipeError(f"{self.what} is a record; read one of its parts: {keys}")
+        try:
+            table = np.array(self.values)
+        except ValueError:
+            raise RecipeError(f"the values of {self.what} differ in length") from None
+        if table.dtype.kind not in "biuf":
+            raise RecipeError(f"{self.what} is not a number; compare it with a name using ==")
+        node = self._lookup(table)
+        if table.dtype.kind == "i" and table.size and node.value is None:
+            node.whole = (int(table.min()), int(table.max()))
+        return node
+
+    def attribute(self, name: str) -> Symbol:
+        for label, record in zip(self.names, self.values, strict=True):
+            if not isinstance(record, dict):
+                return super().attribute(name)
+            if name not in record:
+                raise RecipeError(f"'{label}' has no '{name}'{suggestion(name, map(str, record))}")
+        values = [record[name] for record in self.values]
+        return Options(f"'{name}'", values, values, self.picks)
+
+    def subscript(self, items: Sequence[Item]) -> Symbol:
+        if not self.picks.shape:
+            return super().subscript(items)
+        return replace(self, picks=index(self.picks, items))
+
+    def call(self, function: str, *args: Node, **keywords: Node) -> Symbol:
+        if not self.picks.shape:
+            return call(function, self.node(), *args, **keywords)
+        result = call(function, self.picks, *args, **keywords)
+        return result if function == "len" else replace(self, picks=result)
+
+    def parts(self) -> list[Node]:
+        return [self.picks]
+
+    def has_text(self) -> bool:
+        return any(name is None or isinstance(name, str) for name in self.names)
+
+    def equals(self, other: Symbol) -> Node:
+        if isinstance(other, Node):
+            # A number matches the numeric values only, as in `values: [auto, 1, 2]`.
+            numbers = [v if isinstance(v, int | float) else np.nan for v in self.values]
+            if np.isnan(numbers).all():
+                raise RecipeError(f"{self.what} holds no number; compare it with a quoted name")
+            return apply("eq", self._lookup(numbers), other)
+        if not isinstance(other, Options):
+            return apply("eq", self.node(), other.node())
+        mine, theirs = [repr(name) for name in self.names], [repr(name) for name in other.names]
+        if not set(mine) & set(theirs):
+            many, one = (self, other) if len(mine) >= len(theirs) else (other, self)
+            hint = suggestion(one.names[0], map(str, many.names))
+            raise RecipeError(f"{many.what} is never {one.names[0]!r}{hint}")
+        codes = {name: code for code, name in enumerate(mine)}
+        return apply("eq", self.picks, other._lookup([codes.get(name, -1) for name in theirs]))
+
+
+@dataclass
+class TableHandle(Handle):
+    name: str
+    table: Table
+
+    functions = ("len",)
+
+    def node(self) -> Node:
+        example = f"{self.name}.{self.table.names[0]}"
+        raise RecipeError(f"'{self.name}' is a table; name one of its columns, as in {example}")
+
+    def attribute(self, name: str) -> Symbol:
+        known = name in self.table.names or name in self.table.headers
+        if known and not self.table.is_numeric(name):
+            names, picks = np.unique(self.table.text(name), return_inverse=True)
+            return _TextColumn(f"'{name}'", names.tolist(), [], constant(picks), self.table, name)
+        return constant(self.table.column(name))
+
+    def call(self, function: str, *args: Node, **keywords: Node) -> Symbol:
+        return call(function, constant(np.empty(len(self.table))), *args, **keywords)
+
+
+@dataclass
+class _TextColumn(Options):
+    table: Table
+    column: str
+
+    def __post_init__(self) -> None:
+        self.values = self.names
+
+    def node(self) -> Node:
+        return constant(self.table.column(self.column))  # raises, naming the first text cell
+
+
+@dataclass
+class Selected(Handle):
+    """`values[mask]` with a mask that varies. Its length varies too, so it can only be reduced."""
+
+    values: Node
+    mask: Node
+
+    functions = ("sum", "prod", "min", "max", "any", "all", "mean", "len")
+
+    def __post_init__(self) -> None:
+        if self.values.shape != self.mask.shape:
+            shapes = describe(self.mask.shape), describe(self.values.shape)
+            raise RecipeError("the mask is {}, but it selects from {}".format(*shapes))
+
+    def node(self) -> Node:
+        raise RecipeError(
+            f"a selection by mask has no fixed length; pass it straight to one of "
+            f"{', '.join(self.functions)}, or use where(mask, values, 0)"
+        )
+
+    def call(self, function: str, *args: Node, **keywords: Node) -> Symbol:
+        if args or keywords:
+            self.node()
+        if function == "len":
+            return call("sum", self.mask)
+        if function == "mean":
+            return apply("div", as_node(self.call("sum")), call("sum", self.mask))
+        neutral = {"sum": 0, "prod": 1, "min": np.inf, "max": -np.inf, "any": False, "all": True}
+        return call(function, where(self.mask, self.values, constant(neutral[function])))
+
+    def parts(self) -> list[Node]:
+        return [self.values, self.mask]

@@ -1,0 +1,95 @@
+"""Functions that look values up by position: in bins, curves, distance matrices and images."""
+
+import numpy as np
+
+from evoconf import kernels
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import Array
+from evoconf.formula.arguments import fixed, require_rank, whole_number
+from evoconf.formula.functions import builder
+from evoconf.formula.graph import Node, as_float, broadcast, constant, derive, describe
+from evoconf.formula.indexing import as_index, position
+
+
+@builder("bincount")
+def bincount(bins: Node, weights: Node | None = None, minlength: Node | None = None) -> Node:
+    require_rank(bins, 1, "the first argument of bincount")
+    if weights and not weights.shape and minlength is None:  # bincount(bins, 5)
+        weights, minlength = None, weights
+    weights = weights or constant(np.ones(bins.shape))
+    if weights.shape != bins.shape:
+        raise RecipeError(f"{describe(bins.shape)} needs as many weights, not {weights.size}")
+    # Every candidate needs the same number of bins, so it is the most that any could need.
+    size = whole_number(minlength, "minlength") if minlength else 0
+    if bins.value is not None:
+        size = max(size, whole_number(constant(bins.value.max(initial=-1)), "a bin") + 1)
+    elif bins.whole or bins.logical:
+        size = max(size, bins.whole[1] + 1 if bins.whole else 2)
+    elif size <= 0:
+        raise RecipeError("the number of bins is not known; add minlength=...")
+
+    def run(numbers: Array, amounts: Array) -> Array:
+        numbers, amounts = np.broadcast_arrays(as_index(numbers), as_float(amounts))
+        flat = numbers + size * np.arange(len(numbers))[:, None]
+        counts = np.bincount(flat.ravel(), amounts.ravel(), size * len(numbers))
+        return counts.reshape(len(numbers), size)
+
+    return derive("bincount", [position(bins, size, negative=False), weights], (size,), run)
+
+
+@builder("interp")
+def interp(x: Node, xp: Node, fp: Node) -> Node:
+    require_rank(xp, 1, "the second argument of interp")
+    if fp.shape != xp.shape or not xp.size:
+        raise RecipeError(f"interp has {xp.size} positions but {describe(fp.shape)} as values")
+    if xp.value is not None and (np.diff(as_float(xp.value)) < 0).any():
+        raise RecipeError("the positions given to interp must be in increasing order")
+
+    def run(*arrays: Array) -> Array:
+        at, positions, values = arrays = tuple(map(as_float, arrays))
+        if len(positions) == len(values) == 1:
+            return np.interp(at, positions[0], values[0])
+        rows = range(max(len(positions), len(values)))
+        return np.array([np.interp(*(a[i % len(a)] for a in arrays)) for i in rows])
+
+    return derive("interp", [x, xp, fp], x.shape, run)
+
+
+@builder("tour_length")
+def tour_length(tour: Node, dist: Node) -> Node:
+    require_rank(tour, 1, "the tour")
+    distances = np.ascontiguousarray(fixed(dist, "the distance matrix"), float)
+    if len(dist.shape) != 2 or dist.shape[0] != dist.shape[1]:
+        raise RecipeError(f"the distances must be a square matrix, not {describe(dist.shape)}")
+    if tour.whole and tour.whole[1] >= len(distances):
+        cities = tour.whole[1] + 1
+        raise RecipeError(f"the tour has {cities} cities, but the distances only {len(distances)}")
+
+    def run(tours: Array, _: Array) -> Array:
+        return kernels.arrays.tour_lengths(np.ascontiguousarray(tours, np.int32), distances)
+
+    return derive("tour_length", [position(tour, len(distances)), dist], (), run)
+
+
+@builder("sample")
+def sample(image: Node, x: Node, y: Node) -> Node:
+    """Bilinear, with x the column and y the row; beyond the image its edge continues."""
+    require_rank(image, 2, "the image")
+    if not image.size:
+        raise RecipeError("the image is empty")
+    pixels = np.pad(as_float(fixed(image, "the image")), ((0, 1), (0, 1)), mode="edge")
+    flat, stride = pixels.ravel(), pixels.shape[1]
+
+    def split(coordinate: Array, size: int) -> tuple[Array, Array]:
+        inside = np.clip(as_float(coordinate), 0, size - 1)
+        cell = np.fmax(inside, 0).astype(np.intp)  # NaN picks cell 0 and stays in the fraction
+        return cell, inside - cell
+
+    def run(xs: Array, ys: Array) -> Array:
+        (column, across), (row, down) = split(xs, image.shape[1]), split(ys, image.shape[0])
+        corner = row * stride + column
+        upper = flat[corner] * (1 - across) + flat[corner + 1] * across
+        lower = flat[corner + stride] * (1 - across) + flat[corner + stride + 1] * across
+        return upper * (1 - down) + lower * down
+
+    return broadcast("sample", [x, y], run)

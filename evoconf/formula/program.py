@@ -1,0 +1,67 @@
+"""Runs compiled formulas on a batch of candidates."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evoconf.core.population import Array
+from evoconf.formula.graph import Node, walk
+
+# Elements at a time: intermediate values should stay in the processor's cache, and sources
+# (which some functions convert to float) in a modest amount of memory.
+_CACHED_ELEMENTS = 2**15
+_SOURCE_ELEMENTS = 2**22
+_MATRIX_PRODUCT_ROWS = 128  # fewer rows leave a matrix product waiting for memory
+
+
+class Program:
+    """A flat list of steps that computes some nodes, each shared value once."""
+
+    def __init__(self, outputs: Sequence[Node]) -> None:
+        nodes = walk(outputs)
+        slot = {node: i for i, node in enumerate(nodes)}
+        self._constants = [None if node.value is None else node.value[None] for node in nodes]
+        self._sources = [(slot[n], name) for n in nodes if n.op == "source" for name in n.needs]
+        self._outputs = [slot[node] for node in outputs]
+        last_reader = {arg: node for node in nodes for arg in node.args}
+        kept = set(outputs)
+        self._steps = [
+            (
+                node.run,
+                [slot[arg] for arg in node.args],
+                slot[node],
+                [slot[arg] for arg in node.args if last_reader[arg] is node and arg not in kept],
+            )
+            for node in nodes
+            if node.run
+        ]
+        varying = [node for node in nodes if node.value is None]
+        largest = max([1, *(node.size for node in varying)])
+        computed = max([1, *(node.size for node in varying if node.op not in ("source", "field"))])
+        floor = _MATRIX_PRODUCT_ROWS if any(node.op == "dot" for node in nodes) else 1
+        cached = max(floor, _CACHED_ELEMENTS // computed)
+        self._chunk = max(1, min(cached, _SOURCE_ELEMENTS // largest))
+
+    def __call__(self, sources: Mapping[str, Array], count: int) -> list[Array]:
+        """An array (count, *shape) for each output. It may be a view of a source."""
+        with np.errstate(all="ignore"):
+            if count <= self._chunk:
+                return self._run(sources, slice(None), count)
+            starts = range(0, count, self._chunk)
+            parts = [
+                self._run(sources, slice(i, i + self._chunk), min(self._chunk, count - i))
+                for i in starts
+            ]
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    def _run(self, sources: Mapping[str, Array], rows: slice, count: int) -> list[Array]:
+        slots: list[Any] = self._constants.copy()
+        for slot, name in self._sources:
+            slots[slot] = sources[name][rows]
+        for run, arguments, slot, finished in self._steps:
+            slots[slot] = run(*[slots[i] for i in arguments])
+            for i in finished:
+                slots[i] = None
+        results = [slots[i] for i in self._outputs]
+        return [a if len(a) == count else np.repeat(a, count, axis=0) for a in results]

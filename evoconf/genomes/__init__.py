@@ -1,0 +1,1 @@
+"""Field kinds: how each is stored, drawn, decoded and read back."""

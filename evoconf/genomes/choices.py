@@ -1,0 +1,145 @@
+"""`choice` fields: genes are positions in the list of values."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field as Setting
+from pydantic import PlainValidator, WithJsonSchema
+from pydantic_core import PydanticCustomError
+
+from evoconf.core.errors import RecipeError, suggestion, under
+from evoconf.core.population import Array, Shape, ragged
+from evoconf.formula.graph import Node, describe
+from evoconf.formula.handles import Options, Symbol
+from evoconf.formula.scope import Scope
+from evoconf.genomes.base import Block, Field, ShapedType
+
+
+class Record(str):
+    """A choice's name that also carries its record: `m == "steel"`, `m.density`, `m["density"]`."""
+
+    @classmethod
+    def of(cls, name: str, parts: dict[str, Any]) -> "Record":
+        record = cls(name)
+        vars(record).update(parts)
+        return record
+
+    def __getitem__(self, key: Any) -> Any:
+        return vars(self)[key] if isinstance(key, str) else str(self)[key]
+
+
+class ChoiceBlock(Block):
+    shared_name = "choices"
+    default_crossover = "uniform"
+    default_mutation = "reset"
+
+    def __init__(self, fields: Sequence["ChoiceField"]) -> None:
+        super().__init__(fields)
+        self.counts = np.concatenate([np.full(field.width, len(field.names)) for field in fields])
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.integers(self.counts, size=(count, self.width), dtype=np.int32)
+
+
+class ChoiceField(Field):
+    block_type = ChoiceBlock
+
+    def __init__(self, name: str, shape: Shape, names: list[Any], values: list[Any]) -> None:
+        super().__init__(name, shape, math.prod(shape))
+        self.names, self.values = names, values
+        self.whole = (0, len(names) - 1)
+        given = [
+            Record.of(label, value) if isinstance(value, dict) and isinstance(label, str) else value
+            for label, value in zip(names, values, strict=True)
+        ]
+        types = {type(value) for value in given}
+        self._given = np.array(given) if types in ({int}, {float}, {bool}) else ragged(given)
+
+    @property
+    def digits(self) -> float:
+        return self.width * math.log10(len(self.names))
+
+    def symbol(self, node: Node) -> Symbol:
+        return Options(f"'{self.name}'", self.names, self.values, node)
+
+    def present(self, genes: Array) -> Array:
+        return self._given[self.decode(genes)]
+
+    def describe(self, genes: Array) -> list[Any]:
+        return ragged(self.names)[self.decode(genes)].tolist()
+
+    def encode(self, value: Any) -> Array:
+        items = [value]
+        for size in self.shape:
+            if not all(isinstance(i, list | tuple | np.ndarray) and len(i) == size for i in items):
+                raise RecipeError(f"expected {describe(self.shape)}")
+            items = [part for item in items for part in item]
+        return np.array([self._position(item) for item in items], np.int32)
+
+    def _position(self, value: Any) -> int:
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        # 1 and true are different values; from a CSV, every value arrives as a number or text.
+        for matches in (
+            lambda name: type(name) is type(value) and name == value,
+            lambda name: name == value,
+            lambda name: str(name) == str(value),
+        ):
+            for position, name in enumerate(self.names):
+                if matches(name):
+                    return position
+        hint = suggestion(value, map(str, self.names))
+        raise RecipeError(f"{value!r} is not one of the values{hint}")
+
+
+def _values(values: object) -> object:
+    if isinstance(values, np.ndarray | tuple | range):
+        values = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if not isinstance(values, list | dict | str) or not values:
+        raise PydanticCustomError("values", "expected a list of values, or names with records")
+    return values
+
+
+Values = Annotated[
+    Any, PlainValidator(_values), WithJsonSchema({"type": ["array", "object", "string"]})
+]
+
+
+def listed(values: Any, scope: Scope) -> list[Any]:
+    """A list as written, or the elements of a formula over data such as a table's column."""
+    if not isinstance(values, str):
+        return list(values)
+    symbol = scope.symbol(values)
+    picks = symbol.picks if isinstance(symbol, Options) else scope.node(values)
+    if picks.broken:
+        raise RecipeError.of([])
+    if picks.value is None or len(picks.shape) != 1 or not picks.size:
+        raise RecipeError("expected a list, or a column of a table")
+    if isinstance(symbol, Options):
+        return [symbol.names[int(pick)] for pick in picks.value]
+    whole = picks.value.dtype != bool and (np.abs(picks.value) < 2**53).all()
+    return (
+        picks.value.astype(int) if whole and not (picks.value % 1).any() else picks.value
+    ).tolist()
+
+
+class Choice(ShapedType, name="choice"):
+    """One of a list of values, in no order."""
+
+    values: Values = Setting(
+        description="A list, a table's column, or a mapping of names to records."
+    )
+
+    def bind(self, name: str, scope: Scope) -> Field:
+        with under("values"):
+            names = listed(self.values, scope)
+            seen = set()
+            for i, label in enumerate(names):
+                if isinstance(label, float) and not math.isfinite(label):
+                    raise RecipeError("a value must be finite", i)
+                if repr(label) in seen:
+                    raise RecipeError(f"{label!r} is listed twice", i)
+                seen.add(repr(label))
+        values = list(self.values.values()) if isinstance(self.values, dict) else names
+        return ChoiceField(name, self.shape(scope), names, values)

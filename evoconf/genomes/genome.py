@@ -1,0 +1,120 @@
+"""All the fields of a recipe, laid out in blocks."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evoconf.core import limits
+from evoconf.core.errors import RecipeError, under
+from evoconf.core.population import Array, Genes, count
+from evoconf.formula.functions import apply
+from evoconf.formula.graph import Node, anywhere, as_fault, broadcast, derive, describe, source
+from evoconf.formula.handles import Symbol
+from evoconf.formula.program import Program
+from evoconf.formula.scope import Scope
+from evoconf.genomes.base import Block, Field, FieldType
+
+INACTIVE = "a formula reads an inactive field"
+
+
+class Genome:
+    def __init__(self) -> None:
+        self.fields: dict[str, Field] = {}
+        self.conditions: dict[str, Node] = {}  # for each field with `when`: is it active?
+        self._widths: dict[str, int] = {}
+
+    def add(self, name: str, settings: FieldType, scope: Scope) -> Symbol:
+        """Lay out the next field, and return what its name means in formulas."""
+        field = settings.bind(name, scope)
+        if self.width + field.width > limits.GENES:
+            raise RecipeError(f"the genome has more than the limit of {limits.GENES:,} genes")
+        fault = None
+        if settings.when is not None:
+            with under("when"):
+                active = self.conditions[name] = _condition(scope.node(settings.when))
+            fault = as_fault(apply("not", active), frozenset({INACTIVE}))
+        start = self._widths.get(field.block_name, 0)
+        field.columns = slice(start, start + field.width)
+        self._widths[field.block_name] = start + field.width
+        self.fields[name] = field
+        traits = {"logical": field.logical, "whole": field.whole, "fault": fault, "detail": name}
+        genes = source(field.block_name, ())
+        return field.symbol(derive("field", [genes], field.shape, field.decode, **traits))
+
+    @cached_property
+    def blocks(self) -> dict[str, Block]:
+        members: dict[str, list[Field]] = {}
+        for field in self.fields.values():
+            members.setdefault(field.block_name, []).append(field)
+        return {name: fields[0].block_type(fields) for name, fields in members.items()}
+
+    @property
+    def width(self) -> int:
+        """The number of genes."""
+        return sum(self._widths.values())
+
+    @property
+    def digits(self) -> float:
+        """log10 of the number of candidates; an upper bound under `when` and `sum`."""
+        return sum(field.digits for field in self.fields.values())
+
+    def require_room(self, members: int) -> None:
+        """Refuse a population that would not fit, with its children and their working copies."""
+        row_bytes = sum(block.width * block.gene_bytes for block in self.blocks.values())
+        limits.require_memory(4 * members * row_bytes, f"a population of {members:,}", "population")
+
+    def sample(self, size: int, rng: np.random.Generator) -> Genes:
+        return {name: block.sample(size, rng) for name, block in self.blocks.items()}
+
+    @cached_property
+    def _activity(self) -> Program:
+        return Program(list(self.conditions.values()))
+
+    def active(self, genes: Genes) -> dict[str, Array]:
+        """(n,) bool for each conditional field."""
+        if not self.conditions:
+            return {}
+        return dict(zip(self.conditions, self._activity(genes, count(genes)), strict=True))
+
+    def present(self, genes: Genes) -> dict[str, Array]:
+        """Each field as the user's code gets it, a row per candidate."""
+        return {name: field.present(genes[field.block_name]) for name, field in self.fields.items()}
+
+    def describe(self, genes: Genes) -> list[dict[str, Any]]:
+        """Each candidate's fields as JSON values; an inactive field is None."""
+        columns = {name: f.describe(genes[f.block_name]) for name, f in self.fields.items()}
+        for name, active in self.active(genes).items():
+            for row in np.flatnonzero(~active):
+                columns[name][row] = None
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def keys(self, genes: Genes, active: Mapping[str, Array]) -> list[bytes]:
+        """Equal for candidates that differ only in inactive fields."""
+        if not count(genes):
+            return []
+        genes = {name: array.copy() for name, array in genes.items()} if active else genes
+        for name, flags in active.items():
+            field = self.fields[name]
+            array = genes[field.block_name].reshape(len(flags), -1)
+            array[~flags, field.columns] = np.zeros((), array.dtype)
+        parts = [block.identity(genes[name]) for name, block in self.blocks.items()]
+        rows = np.hstack(parts) if len(parts) > 1 else np.ascontiguousarray(parts[0])
+        return rows.view(f"V{rows.shape[1]}").ravel().tolist()
+
+
+def _condition(node: Node) -> Node:
+    """True where a field is active. A condition on an inactive field does not hold."""
+    if node.broken:
+        raise RecipeError.of([])
+    if node.pending:
+        raise RecipeError("'when' cannot use the evaluator's outputs")
+    if node.shape or not node.logical:
+        what = describe(node.shape) if node.shape else "a number"
+        raise RecipeError(f"'when' must be a single true or false, not {what}")
+    if (fault := anywhere(node.fault)) is None:
+        return node
+    return broadcast(
+        "and", [node, fault], lambda holds, bad: holds & ~bad, logical=True, fault=None
+    )

@@ -1,0 +1,195 @@
+"""`real` and `int` fields. Genes hold the values themselves, so a `start` is kept exactly."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field as Setting
+
+from evoconf.core.errors import RecipeError, under
+from evoconf.core.population import Array, Shape
+from evoconf.formula.arguments import require_rank
+from evoconf.formula.scope import Scope
+from evoconf.genomes.base import Amount, Block, Field, Range, ShapedType, bounds
+from evoconf.genomes.totals import Total
+
+
+class NumberBlock(Block):
+    """Operators see logarithms of log-scaled values, between `lower` and `upper`.
+
+    For a stepped value those lie half a step outside its range, so its ends are drawn as often
+    as any other step.
+    """
+
+    shared_name = "numbers"
+    default_crossover = "sbx"
+    default_mutation = "polynomial"
+    gene_bytes = 8
+
+    fields: list["NumberField"]
+
+    def __init__(self, fields: Sequence["NumberField"]) -> None:
+        super().__init__(fields)
+        self.low = np.concatenate([field.low for field in fields])
+        self.high = np.concatenate([field.high for field in fields])
+        self.step = np.concatenate([np.full(field.width, field.step) for field in fields])
+        self.log = np.concatenate([np.full(field.width, field.log) for field in fields])
+        self._logs = np.flatnonzero(self.log)
+        lowest = np.where(self.log, self.low / 2, -np.inf)
+        self.lower = self.to_search(np.maximum(self.low - self.step / 2, lowest)[None])[0]
+        self.upper = self.to_search((self.high + self.step / 2)[None])[0]
+        self.ranges = np.array([self.lower, self.upper, self.step, self.log])  # for kernels
+        self._restricted = [field for field in fields if field.step or field.total]
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        points = rng.random((count, self.width))
+        points *= self.upper - self.lower
+        points += self.lower
+        for field in self._restricted:
+            if field.total and not field.log:
+                points[:, field.columns] = field.total.sample(count, rng)
+        return self.from_search(points)
+
+    def to_search(self, genes: Array) -> Array:
+        if not len(self._logs):
+            return genes
+        points = genes.copy()
+        points[:, self._logs] = np.log(genes[:, self._logs])
+        return points
+
+    def from_search(self, points: Array) -> Array:
+        if len(logs := self._logs):
+            # exp(log(100)) is not 100, so a point on a bound is put there exactly.
+            at = points[:, logs]
+            inside = np.where(at >= self.upper[logs], self.high[logs], np.exp(np.minimum(at, 709)))
+            points[:, logs] = np.where(at <= self.lower[logs], self.low[logs], inside)
+        for field in self._restricted:
+            points[:, field.columns] = field.restrict(points[:, field.columns])
+        np.maximum(points, self.low, out=points)
+        return np.minimum(points, self.high, out=points)
+
+    def identity(self, genes: Array) -> Array:
+        return super().identity(genes + 0.0)  # -0.0 is 0.0
+
+
+def _decimals(number: float) -> int:
+    return -int(Decimal(repr(number)).normalize().as_tuple().exponent)
+
+
+class NumberField(Field):
+    block_type = NumberBlock
+    total: Total | None = None
+
+    def __init__(
+        self, name: str, shape: Shape, low: Array, high: Array, step: float, log: bool, whole: bool
+    ) -> None:
+        super().__init__(name, shape, math.prod(shape))
+        self.low, self.high, self.step, self.log = low.ravel(), high.ravel(), step, log
+        if step:
+            written = [step, *np.unique(self.low).tolist()]
+            self._decimals = max(map(_decimals, written))
+            self.steps = np.floor((self.high - self.low) / step + 1e-9)
+            self.high = np.minimum(self.high, self._on_grid(self.steps))
+        if whole:
+            self.whole = (int(self.low.min()), int(self.high.max()))
+
+    @property
+    def digits(self) -> float:
+        if self.step:
+            return float(np.log10(self.steps + 1).sum())
+        return math.inf if (self.low < self.high).any() else 0.0
+
+    def _on_grid(self, steps: Array) -> Array:
+        values = self.low + steps * self.step
+        # 3 * 0.1 should read 0.3.
+        return np.round(values, self._decimals) if 0 < self._decimals <= 15 else values
+
+    def restrict(self, values: Array) -> Array:
+        """The nearest values (n, width) that keep to the step and the sum."""
+        if self.total:
+            values = self.total.impose(values)
+        if self.step:
+            values = self._on_grid(np.clip(np.rint((values - self.low) / self.step), 0, self.steps))
+        return values + 0.0
+
+    def present(self, genes: Array) -> Array:
+        return self.decode(genes).astype(np.int64) if self.whole else self.decode(genes)
+
+    def encode(self, value: Any) -> Array:
+        values = self.numbers(value).astype(float).ravel()
+        if (outside := (values < self.low) | (values > self.high)).any():
+            i = outside.argmax()
+            low, high = self.low[i], self.high[i]
+            raise RecipeError(f"{values[i]:g} is outside the range {low:g} to {high:g}")
+        if self.total:
+            self.total.check(values)
+        if self.step:
+            steps = (values - self.low) / self.step
+            if (between := np.abs(steps - np.rint(steps)) > 1e-6).any():
+                i = between.argmax()
+                raise RecipeError(
+                    f"{values[i]:g} is not {self.low[i]:g} plus whole steps of {self.step:g}"
+                )
+        return np.clip(self.restrict(values[None])[0], self.low, self.high)
+
+
+class _Number(ShapedType):
+    whole: ClassVar[bool]
+
+    range: Range = Setting(
+        description="`[low, high]`, both included. An end may hold a value for each element."
+    )
+    scale: Literal["linear", "log"] = Setting(
+        "linear", description="`log` searches every order of magnitude equally."
+    )
+    step: Amount | None = Setting(None, description="Values are `low` plus whole steps.")
+    sum: Amount | None = Setting(None, description="What a vector's elements add up to.")
+    max_nonzero: Amount | None = Setting(
+        None, description="The most elements of a vector that may differ from 0."
+    )
+
+    def bind(self, name: str, scope: Scope) -> Field:
+        shape = self.shape(scope)
+        low, high = bounds(self.range, shape, scope)
+        if self.scale == "log" and low.min() <= 0:
+            raise RecipeError(f"a log scale needs a range above 0, not from {low.min():g}", "range")
+        if self.whole and any((end % 1).any() or np.abs(end).max() > 2**53 for end in (low, high)):
+            raise RecipeError("the ends of an int's range must be whole, and within 2^53", "range")
+        step = self._number("step", scope)
+        if step is not None and (step <= 0 or (self.whole and step % 1)):
+            raise RecipeError(f"the step must be {'whole and ' * self.whole}above 0", "step")
+        if step and (high - low).max() / step > 2**54:
+            raise RecipeError("this step is too small to tell values apart", "step")
+        step = step or float(self.whole)
+        field = NumberField(name, shape, low, high, step, self.scale == "log", self.whole)
+        total, nonzero = self._number("sum", scope), self._number("max_nonzero", scope)
+        if total is not None or nonzero is not None:
+            if len(shape) != 1:
+                setting = "sum" if total is not None else "max_nonzero"
+                raise RecipeError(f"'{setting}' needs a vector; add `length: n`", setting)
+            field.total = Total(field.low, field.high, step, total, nonzero)
+        return field
+
+    def _number(self, setting: str, scope: Scope) -> float | None:
+        if getattr(self, setting) is None:
+            return None
+        with under(setting):
+            require_rank(scope.node(getattr(self, setting)), 0, f"'{setting}'")
+            value = float(scope.fixed(getattr(self, setting), f"'{setting}'"))
+            if not math.isfinite(value):
+                raise RecipeError(f"'{setting}' must be finite")
+            return value
+
+
+class Real(_Number, name="real"):
+    """A floating-point number within a range."""
+
+    whole = False
+
+
+class Int(_Number, name="int"):
+    """A whole number within a range."""
+
+    whole = True

@@ -1,0 +1,142 @@
+"""`permutation` and `subset` fields: distinct indices, each field in a block of its own."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pydantic import Field as Setting
+
+from evoconf import kernels
+from evoconf.core import limits
+from evoconf.core.errors import RecipeError, under
+from evoconf.core.population import Array
+from evoconf.core.state import kernel_key
+from evoconf.formula.scope import Scope
+from evoconf.genomes.base import Amount, Block, Field, FieldType
+from evoconf.genomes.choices import Values, listed
+
+
+class _IndexBlock(Block):
+    @property
+    def of(self) -> int:
+        """Indices lie below this."""
+        return int(self.fields[0].of)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        genes = np.empty((count, self.width), np.int32)
+        kernels.orders.draw_distinct(genes, self.of, kernel_key(rng))
+        return self.from_search(genes)
+
+
+class PermutationBlock(_IndexBlock):
+    default_crossover = "order"
+    default_mutation = "inversion"
+
+
+class SubsetBlock(_IndexBlock):
+    """Each row is sorted, so that one subset has one form."""
+
+    default_crossover = "uniform"
+    default_mutation = "reset"
+
+    def from_search(self, points: Array) -> Array:
+        points.sort(axis=1)
+        return points
+
+
+class _IndexField(Field):
+    def __init__(self, name: str, size: int, of: int, labels: list[Any] | None) -> None:
+        super().__init__(name, (size,), size)
+        if labels is not None and len(labels) != of:
+            raise RecipeError(f"there are {len(labels)} labels for {of} items", "labels")
+        self.of, self.labels = of, labels
+        self.whole = (0, of - 1)
+
+    def present(self, genes: Array) -> Array:
+        return genes.astype(np.int64)
+
+    def details(self, genes: Array) -> dict[str, Any]:
+        return {"labels": [self.labels[i] for i in genes[0]]} if self.labels else {}
+
+    def encode(self, value: Any) -> Array:
+        if self.labels and isinstance(value, list):
+            places = {label: i for i, label in enumerate(self.labels) if isinstance(label, str)}
+            value = [places.get(item, item) if isinstance(item, str) else item for item in value]
+        seen = set()
+        for index in self.numbers(value):
+            if index % 1 or not 0 <= index < self.of:
+                raise RecipeError(f"{index} is not a whole number from 0 to {self.of - 1}")
+            if index in seen:
+                raise RecipeError(f"{index} appears twice")
+            seen.add(index)
+        return np.array(value, np.int32)
+
+
+def _log10_factorial(n: int) -> float:
+    return math.lgamma(n + 1) / math.log(10)
+
+
+class PermutationField(_IndexField):
+    block_type = PermutationBlock
+
+    @property
+    def digits(self) -> float:
+        return _log10_factorial(self.of)
+
+
+class SubsetField(_IndexField):
+    block_type = SubsetBlock
+
+    @property
+    def digits(self) -> float:
+        left_out = self.of - self.width
+        return _log10_factorial(self.of) - _log10_factorial(self.width) - _log10_factorial(left_out)
+
+    def encode(self, value: Any) -> Array:
+        return np.sort(super().encode(value))
+
+
+class _Indices(FieldType):
+    labels: Values | None = Setting(
+        None, description="A name for each index, for display: a list or a table's column."
+    )
+
+    def _labels(self, scope: Scope) -> list[Any] | None:
+        with under("labels"):
+            return None if self.labels is None else listed(self.labels, scope)
+
+    def _count(self, setting: str, scope: Scope, labels: list[Any] | None = None) -> int:
+        if getattr(self, setting) is None:
+            if labels is None:
+                raise RecipeError(f"this field needs '{setting}' or 'labels'")
+            return len(labels)
+        with under(setting):
+            count = scope.whole_number(getattr(self, setting), f"'{setting}'")
+            if not 1 <= count <= limits.GENES:
+                raise RecipeError(f"'{setting}' must be from 1 to {limits.GENES:,}, not {count:,}")
+        return count
+
+
+class Permutation(_Indices, name="permutation"):
+    """An order of 0..length-1."""
+
+    length: Amount | None = Setting(None, description="How many items; by default, one a label.")
+
+    def bind(self, name: str, scope: Scope) -> Field:
+        labels = self._labels(scope)
+        length = self._count("length", scope, labels)
+        return PermutationField(name, length, length, labels)
+
+
+class Subset(_Indices, name="subset"):
+    """`size` distinct indices below `of`, in rising order."""
+
+    of: Amount | None = Setting(None, description="How many items; by default, one a label.")
+    size: Amount = Setting(description="How many of them to pick.")
+
+    def bind(self, name: str, scope: Scope) -> Field:
+        labels = self._labels(scope)
+        of, size = self._count("of", scope, labels), self._count("size", scope)
+        if size > of:
+            raise RecipeError(f"cannot pick {size} distinct items out of {of}", "size")
+        return SubsetField(name, size, of, labels)

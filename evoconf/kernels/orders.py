@@ -1,0 +1,146 @@
+"""Permutations and subsets. A pair is rows i and i + 1."""
+
+import numpy as np
+
+from evoconf.kernels.compiler import Array, helper, kernel
+from evoconf.kernels.random import below, shuffle, stream
+
+
+@kernel
+def draw_distinct(genes: Array, of: int, key: int) -> None:
+    """Fill each row with distinct indices below `of`, in random order."""
+    rng, deck = stream(key), np.empty(of, np.int32)
+    for item in range(of):
+        deck[item] = item
+    for i in range(len(genes)):
+        for j in range(genes.shape[1]):
+            k = j + below(rng, of - j)
+            deck[j], deck[k] = deck[k], deck[j]
+            genes[i, j] = deck[j]
+
+
+@helper
+def _other_than(rng: Array, position: int, length: int) -> int:
+    other = below(rng, length - 1)
+    return other + (other >= position)
+
+
+@helper
+def _segment(rng: Array, length: int) -> tuple[int, int]:
+    one = below(rng, length + 1)
+    other = _other_than(rng, one, length + 1)
+    return min(one, other), max(one, other)
+
+
+@kernel
+def order_crossover(genes: Array, pairs: Array, key: int) -> None:
+    """Davis's OX: keep a segment, and fill in after it in the order of the other parent."""
+    rng, length = stream(key), genes.shape[1]
+    kept, rest = np.empty(length, np.uint8), np.empty((2, length + 1), np.int32)
+    for i in pairs:
+        start, end = _segment(rng, length)
+        for side in range(2):
+            mine, theirs, found = genes[i + side], genes[i + 1 - side], np.uint64(0)
+            kept[:] = 0
+            for item in mine[start:end]:
+                kept[np.uint32(item)] = 1
+            for part in (theirs[end:], theirs[:end]):
+                for item in part:  # branch-free: a kept item is overwritten by the next
+                    rest[side, found] = item
+                    found += np.uint64(1 - kept[np.uint32(item)])
+        for side in range(2):
+            after, before = genes[i + side, end:], genes[i + side, :start]
+            first, second = rest[side], rest[side, length - end :]
+            for j in range(len(after)):
+                after[j] = first[j]
+            for j in range(len(before)):
+                before[j] = second[j]
+
+
+@kernel
+def partially_mapped(genes: Array, pairs: Array, key: int) -> None:
+    """Goldberg and Lingle's PMX: swaps bring the other parent's segment into place."""
+    rng, length = stream(key), genes.shape[1]
+    parents, place = np.empty((2, length), np.int32), np.empty(length, np.int32)
+    for i in pairs:
+        start, end = _segment(rng, length)
+        for j in range(length):
+            parents[0, j], parents[1, j] = genes[i, j], genes[i + 1, j]
+        for side in range(2):
+            child = genes[i + side]
+            for j in range(length):
+                place[child[j]] = j
+            for j in range(start, end):
+                wanted, displaced = parents[1 - side, j], child[j]
+                child[place[wanted]], child[j] = displaced, wanted
+                place[displaced], place[wanted] = place[wanted], j
+
+
+SWAP, INSERT, INVERT = range(3)
+
+
+@helper
+def apply_move(row: Array, move: int, a: int, b: int) -> None:
+    """Swap positions a and b, move the item at a to b, or reverse a..b."""
+    if move == SWAP:
+        row[a], row[b] = row[b], row[a]
+    elif move == INSERT:
+        item, step = row[a], 1 if b > a else -1
+        for j in range(a, b, step):
+            row[j] = row[j + step]
+        row[b] = item
+    else:
+        low, high = min(a, b), max(a, b)
+        for k in range((high - low + 1) // 2):
+            row[low + k], row[high - k] = row[high - k], row[low + k]
+
+
+@kernel
+def rearrange(genes: Array, sites: Array, move: int, key: int) -> None:
+    """One move from each site to another position at random."""
+    rng, length = stream(key), genes.shape[1]
+    if length < 2:
+        return
+    for site in sites:
+        at = site % length
+        apply_move(genes[site // length], move, at, _other_than(rng, at, length))
+
+
+@kernel
+def share_out(genes: Array, pairs: Array, key: int) -> None:
+    """Both subsets keep what they share, and the rest is dealt at random. Rows are sorted."""
+    rng, size = stream(key), genes.shape[1]
+    loose = np.empty(2 * size, np.int32)
+    for i in pairs:
+        a, b = genes[i], genes[i + 1]
+        x = y = shared = found = 0
+        while x < size or y < size:
+            if x < size and y < size and a[x] == b[y]:
+                a[shared] = b[shared] = a[x]
+                x, y, shared = x + 1, y + 1, shared + 1
+            elif y == size or (x < size and a[x] < b[y]):
+                loose[found], x, found = a[x], x + 1, found + 1
+            else:
+                loose[found], y, found = b[y], y + 1, found + 1
+        shuffle(rng, loose[:found])
+        for k in range(size - shared):
+            a[shared + k], b[shared + k] = loose[2 * k], loose[2 * k + 1]
+
+
+@kernel
+def bring_in(genes: Array, sites: Array, of: int, key: int) -> None:
+    """Replace the member at each site with an index that its subset lacks."""
+    rng, size = stream(key), genes.shape[1]
+    if size == of:
+        return
+    held_by, row = np.full(of, -1, np.int64), -1
+    for site in sites:
+        if site // size != row:
+            row = site // size
+            for item in genes[row]:
+                held_by[item] = row
+        newcomer = below(rng, of)
+        while held_by[newcomer] == row:
+            newcomer = below(rng, of)
+        held_by[genes[row, site % size]], held_by[newcomer] = -1, row
+        genes[row, site % size] = newcomer

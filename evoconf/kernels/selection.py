@@ -1,0 +1,86 @@
+"""Selections whose picks depend on one another or need many draws."""
+
+import numpy as np
+
+from evoconf.kernels.compiler import Array, helper, inlined, kernel
+from evoconf.kernels.random import below, below_at, shuffle, stream, uniform
+
+
+@inlined
+def _beats(cost: Array, violation: Array, a: int, b: int) -> bool:
+    return (violation[a] < violation[b]) | ((violation[a] == violation[b]) & (cost[a] < cost[b]))
+
+
+@kernel
+def tournament(cost: Array, violation: Array, count: int, size: int, key: int) -> Array:
+    picks = np.empty(count, np.int64)
+    for i in range(count):
+        winner = below_at(key, i * size, len(cost))
+        for k in range(1, size):
+            rival = below_at(key, i * size + k, len(cost))
+            winner = rival if _beats(cost, violation, rival, winner) else winner
+        picks[i] = winner
+    return picks
+
+
+@kernel
+def elimination(cost: Array, violation: Array, key: int) -> Array:
+    """The winner of each of the N - 1 bouts and the champion, in random order."""
+    rng, size = stream(key), len(cost)
+    entrants, pool = np.empty(size, np.int64), np.empty(size, np.int64)
+    for i in range(size):
+        entrants[i] = i
+    for left in range(size, 1, -1):
+        winner, loser = below(rng, left), below(rng, left - 1)
+        loser += loser >= winner
+        if _beats(cost, violation, entrants[loser], entrants[winner]):
+            winner, loser = loser, winner
+        pool[size - left] = entrants[winner]
+        entrants[loser] = entrants[left - 1]
+    pool[size - 1] = entrants[0]
+    shuffle(rng, pool)
+    return pool
+
+
+@helper
+def _spin(rng: Array, cumulative: Array) -> int:
+    """The first member whose running total is above a uniform draw."""
+    ball = uniform(rng) * cumulative[-1]
+    first, size = 0, len(cumulative)
+    while size > 1:
+        half = size // 2
+        first += half if cumulative[first + half - 1] <= ball else 0
+        size -= half
+    return first
+
+
+@kernel
+def roulette(cumulative: Array, count: int, key: int) -> Array:
+    rng, picks = stream(key), np.empty(count, np.int64)
+    for i in range(count):
+        picks[i] = _spin(rng, cumulative)
+    return picks
+
+
+@helper
+def _spin_for_credit(rng: Array, cumulative: Array, credit: Array) -> int:
+    member = _spin(rng, cumulative)
+    while credit[member] <= 0:
+        member = _spin(rng, cumulative)
+    return member
+
+
+@kernel
+def expected_value(credit: Array, cumulative: Array, count: int, mating: float, key: int) -> Array:
+    """(count, 2): a child's two parents, or one and -1. The credits add up to `count` or more."""
+    rng, plan = stream(key), np.empty((count, 2), np.int64)
+    for i in range(count):
+        first, partner = _spin_for_credit(rng, cumulative, credit), -1
+        if uniform(rng) < mating:
+            partner = _spin_for_credit(rng, cumulative, credit)
+            credit[first] -= 0.5
+            credit[partner] -= 0.5
+        else:
+            credit[first] -= 1.0
+        plan[i, 0], plan[i, 1] = first, partner
+    return plan

@@ -1,0 +1,116 @@
+"""Keeping a front spread out: crowding distance (NSGA-II) and niches (NSGA-III)."""
+
+import heapq
+
+import numpy as np
+
+from evoconf.kernels.compiler import Array, helper, kernel
+from evoconf.kernels.random import below, stream
+
+
+@helper
+def _link(costs: Array, fronts: Array, orders: Array) -> tuple[Array, Array]:
+    """Each point's neighbours in its front along each objective, and each front's extent."""
+    objectives, size = orders.shape
+    links = np.full((size, objectives, 2), -1, np.int64)
+    extents, latest = np.zeros((size, objectives)), np.empty(size, np.int64)
+    for m in range(objectives):
+        latest[:] = -1
+        for point in orders[m]:
+            before = latest[fronts[point]]
+            if before >= 0:
+                links[point, m, 0], links[before, m, 1] = before, point
+                extents[fronts[point], m] += costs[point, m] - costs[before, m]
+            latest[fronts[point]] = point
+    return links, extents
+
+
+@helper
+def _distance(costs: Array, links: Array, extents: Array, point: int, front: int) -> float:
+    total = 0.0
+    for m in range(costs.shape[1]):
+        before, after = links[point, m, 0], links[point, m, 1]
+        if before < 0 or after < 0:
+            return np.inf
+        if extents[front, m] > 0:
+            total += (costs[after, m] - costs[before, m]) / extents[front, m]
+    return total
+
+
+@kernel
+def crowding(costs: Array, fronts: Array, orders: Array) -> Array:
+    """`orders[m]` sorts the points by objective m."""
+    links, extents = _link(costs, fronts, orders)
+    distances = np.empty(len(costs))
+    for point in range(len(costs)):
+        distances[point] = _distance(costs, links, extents, point, fronts[point])
+    return distances
+
+
+@kernel
+def thin(
+    costs: Array, fronts: Array, orders: Array, distances: Array, front: int, drop: int
+) -> None:
+    """Give `drop` points of a front the distance -1, updating the others after each one.
+
+    Kukkonen and Deb (2006).
+    """
+    links, extents = _link(costs, fronts, orders)
+    heap = [(distances[point], point) for point in range(len(costs)) if fronts[point] == front]
+    heapq.heapify(heap)
+    while drop > 0:
+        distance, point = heapq.heappop(heap)
+        if distance != distances[point]:  # an entry that a later one replaced
+            continue
+        distances[point], drop = -1.0, drop - 1
+        for m in range(costs.shape[1]):
+            for side in range(2):
+                if links[point, m, side] >= 0:
+                    links[links[point, m, side], m, 1 - side] = links[point, m, 1 - side]
+        for neighbour in links[point].ravel():
+            if neighbour >= 0:
+                distances[neighbour] = _distance(costs, links, extents, neighbour, front)
+                heapq.heappush(heap, (distances[neighbour], neighbour))
+
+
+@kernel
+def associate(points: Array, directions: Array) -> tuple[Array, Array]:
+    """Each point's nearest line, and its squared distance; unit directions are columns."""
+    niches, distances = np.empty(len(points), np.int64), np.zeros(len(points))
+    along = np.empty(directions.shape[1])
+    for i in range(len(points)):
+        along[:] = 0.0
+        for m in range(points.shape[1]):
+            coordinate, direction = points[i, m], directions[m]
+            for k in range(len(along)):
+                along[k] += coordinate * direction[k]
+        best = 0
+        for k in range(len(along)):
+            best = k if along[k] > along[best] else best
+        niches[i] = best
+        for m in range(points.shape[1]):
+            distances[i] += (points[i, m] - along[best] * directions[m, best]) ** 2
+    return niches, distances
+
+
+@kernel
+def turns(niches: Array, nearest_first: Array, counts: Array, key: int) -> Array:
+    """When each candidate is taken, if the least filled niche always takes the next.
+
+    An empty niche takes its nearest candidate, and any other a random one. `counts` holds the
+    members that each niche has already.
+    """
+    rng, times = stream(key), np.full(len(niches), -1.0)
+    queue = np.empty(len(niches), np.int64)
+    for k in range(len(queue)):
+        other = below(rng, k + 1)
+        queue[k] = queue[other]
+        queue[other] = k
+    for point in nearest_first:
+        if counts[niches[point]] == 0:
+            times[point], counts[niches[point]] = below(rng, 2**30) / 2**30, 1
+    for point in queue:
+        if times[point] < 0:
+            times[point] = counts[niches[point]] + below(rng, 2**30) / 2**30
+            counts[niches[point]] += 1
+    return times

@@ -1,0 +1,80 @@
+"""What every crossover and mutation has in common."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from evoconf import kernels
+from evoconf.core.component import Component, Fraction
+from evoconf.core.population import Array
+from evoconf.core.state import kernel_key
+from evoconf.genomes.base import Block
+
+_GENES_AT_A_TIME = 2**22  # bounds the memory of the list of sites
+
+
+class Operator(Component):
+    """Changes rows of one block in place, in the coordinates of `Block.to_search`."""
+
+    suits: ClassVar[tuple[type[Block], ...]]
+
+    fields: list[str] | None = Field(
+        None, min_length=1, description="The fields that it acts on; by default, all that it suits."
+    )
+
+    def with_defaults(self, genes: int, kinds: int) -> Self:
+        """Fill in the settings that depend on its number of genes and on the genome's kinds."""
+        return self
+
+
+class Crossover(Operator):
+    kind: ClassVar[str] = "crossover"
+
+    probability: Fraction = Field(0.9, description="The chance that a pair is crossed.")
+
+    @abstractmethod
+    def cross(self, genes: Array, pairs: Array, block: Any, rng: np.random.Generator) -> None:
+        """Turn rows i and i + 1, for each i in `pairs`, from parents into their children."""
+
+
+class Mutation(Operator):
+    """Acts on single genes: by default, about one in each candidate."""
+
+    kind: ClassVar[str] = "mutation"
+
+    per_gene: Fraction | None = Field(
+        None, description="The chance for each gene of a candidate that mutates."
+    )
+    per_candidate: Fraction | None = Field(None, description="The chance that a candidate mutates.")
+
+    def with_defaults(self, genes: int, kinds: int) -> Self:
+        per_gene = min(0.5, 1 / (genes * kinds)) if self.per_gene is None else self.per_gene
+        chance = 1.0 if self.per_candidate is None else self.per_candidate
+        return self.replace(per_gene=per_gene, per_candidate=chance)
+
+    def apply(self, genes: Array, block: Block, rng: np.random.Generator) -> None:
+        per_gene = -1.0 if self.per_gene is None else float(self.per_gene)
+        chance = 1.0 if self.per_candidate is None else float(self.per_candidate)
+        step = max(1, _GENES_AT_A_TIME // block.width)
+        for start in range(0, len(genes), step):
+            rows = genes[start : start + step]
+            key = kernel_key(rng)
+            sites = kernels.strings.pick_sites(len(rows), block.width, chance, per_gene, key)
+            self.mutate(rows, sites, block, rng)
+
+    @abstractmethod
+    def mutate(self, genes: Array, sites: Array, block: Any, rng: np.random.Generator) -> None:
+        """Change the genes at `sites`: rising flat positions, row * block.width + column."""
+
+
+class Move(Mutation):
+    """Acts on a field as a whole: without `per_gene`, once in each candidate that mutates."""
+
+    usual_chance: ClassVar[float] = 0.3
+
+    def with_defaults(self, genes: int, kinds: int) -> Self:
+        if self.per_candidate is not None:
+            return self
+        return self.replace(per_candidate=self.usual_chance if self.per_gene is None else 1.0)

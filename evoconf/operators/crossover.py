@@ -1,0 +1,92 @@
+"""How two parents make two children."""
+
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from evoconf import kernels
+from evoconf.core.component import Fraction
+from evoconf.core.population import Array
+from evoconf.core.state import kernel_key
+from evoconf.genomes.base import Block
+from evoconf.genomes.bits import BitBlock
+from evoconf.genomes.choices import ChoiceBlock
+from evoconf.genomes.numbers import NumberBlock
+from evoconf.genomes.orders import PermutationBlock, SubsetBlock
+from evoconf.operators.base import Crossover
+
+_STRINGS = (BitBlock, NumberBlock, ChoiceBlock)
+
+
+class _Cuts(Crossover):
+    suits = _STRINGS
+    cuts: ClassVar[int]
+
+    def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
+        rows, key = genes.view(np.uint8), kernel_key(rng)
+        kernels.strings.exchange_segments(rows, genes.itemsize, pairs, self.cuts, key)
+
+
+class OnePoint(_Cuts, name="one_point"):
+    """The parents swap everything after a random cut."""
+
+    cuts = 1
+
+
+class TwoPoint(_Cuts, name="two_point"):
+    """The parents swap what lies between two random cuts."""
+
+    cuts = 2
+
+
+class Uniform(Crossover, name="uniform"):
+    """Each gene is swapped with probability 1/2. Subsets keep what they share and deal the rest."""
+
+    suits = (*_STRINGS, SubsetBlock)
+
+    def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
+        if isinstance(block, SubsetBlock):
+            kernels.orders.share_out(block.from_search(genes), pairs, kernel_key(rng))
+        else:
+            kernels.strings.exchange_at_random(genes, pairs, kernel_key(rng))
+
+
+class SimulatedBinary(Crossover, name="sbx"):
+    """Simulated binary crossover: the children spread about their parents' values."""
+
+    suits = (NumberBlock,)
+
+    eta: float = Field(15.0, ge=0, description="The higher, the nearer children are to parents.")
+
+    def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
+        kernels.numbers.simulated_binary(genes, pairs, float(self.eta), kernel_key(rng))
+
+
+class Order(Crossover, name="order"):
+    """A child keeps a segment of one parent, and the other items in the other parent's order."""
+
+    suits = (PermutationBlock,)
+
+    def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
+        kernels.orders.order_crossover(genes, pairs, kernel_key(rng))
+
+
+class PartiallyMapped(Crossover, name="pmx"):
+    """The parents swap a segment; the other items keep their positions where they can."""
+
+    suits = (PermutationBlock,)
+
+    def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
+        kernels.orders.partially_mapped(genes, pairs, kernel_key(rng))
+
+
+class NoCrossover(Crossover, name="none"):
+    """Children are copies of their parents."""
+
+    suits = (Block,)
+
+    probability: Fraction = Field(0.0, le=0, description="Always 0.")
+
+    def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
+        pass

@@ -1,0 +1,109 @@
+"""Random changes to one child."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from evoconf import kernels
+from evoconf.core.component import Positive
+from evoconf.core.population import Array
+from evoconf.core.state import kernel_key
+from evoconf.genomes.base import Block
+from evoconf.genomes.bits import BitBlock
+from evoconf.genomes.choices import ChoiceBlock
+from evoconf.genomes.numbers import NumberBlock
+from evoconf.genomes.orders import PermutationBlock, SubsetBlock
+from evoconf.operators.base import Move, Mutation
+
+Generator = np.random.Generator
+
+
+class BitFlip(Mutation, name="bit_flip"):
+    """Flips bits."""
+
+    suits = (BitBlock,)
+
+    def mutate(self, genes: Array, sites: Array, block: Block, rng: Generator) -> None:
+        genes.ravel()[sites] ^= 1
+
+
+class Gaussian(Mutation, name="gaussian"):
+    """Adds normal noise."""
+
+    suits = (NumberBlock,)
+
+    sigma: Positive = Field(0.1, description="The standard deviation, as a share of the range.")
+
+    def mutate(self, genes: Array, sites: Array, block: NumberBlock, rng: Generator) -> None:
+        kernels.numbers.gaussian(genes, sites, block.ranges, float(self.sigma), kernel_key(rng))
+
+
+class Polynomial(Mutation, name="polynomial"):
+    """Polynomial mutation: mostly small steps, now and then one across the range."""
+
+    suits = (NumberBlock,)
+
+    eta: float = Field(20.0, ge=0, description="The higher, the smaller the steps.")
+
+    def mutate(self, genes: Array, sites: Array, block: NumberBlock, rng: Generator) -> None:
+        kernels.numbers.polynomial(genes, sites, block.ranges, float(self.eta), kernel_key(rng))
+
+
+class Reset(Mutation, name="reset"):
+    """Draws a gene afresh. A choice takes another value, and a subset another member."""
+
+    suits = (NumberBlock, ChoiceBlock, SubsetBlock)
+
+    def mutate(self, genes: Array, sites: Array, block: Block, rng: Generator) -> None:
+        if isinstance(block, SubsetBlock):
+            kernels.orders.bring_in(genes, sites, block.of, kernel_key(rng))
+            return
+        flat, columns, draws = genes.ravel(), sites % block.width, rng.random(len(sites))
+        if isinstance(block, ChoiceBlock):
+            counts = block.counts[columns]
+            flat[sites] = (flat[sites] + 1 + (draws * (counts - 1)).astype(int)) % counts
+        elif isinstance(block, NumberBlock):
+            lower, upper = block.lower[columns], block.upper[columns]
+            flat[sites] = lower + draws * (upper - lower)
+
+
+class _Rearrangement(Move):
+    suits = (PermutationBlock,)
+    move: ClassVar[str]
+
+    def mutate(self, genes: Array, sites: Array, block: Block, rng: Generator) -> None:
+        kernels.orders.rearrange(genes, sites, getattr(kernels.orders, self.move), kernel_key(rng))
+
+
+class Swap(_Rearrangement, name="swap"):
+    """Two items change places."""
+
+    move = "SWAP"
+
+
+class Insert(_Rearrangement, name="insert"):
+    """One item moves to another place."""
+
+    move = "INSERT"
+
+
+class Inversion(_Rearrangement, name="inversion"):
+    """A segment is reversed."""
+
+    move = "INVERT"
+
+
+class NoMutation(Mutation, name="none"):
+    """Children stay as they are."""
+
+    suits = (Block,)
+
+    def with_defaults(self, genes: int, kinds: int) -> Self:
+        return self
+
+    def apply(self, genes: Array, block: Block, rng: Generator) -> None:
+        pass
+
+    def mutate(self, genes: Array, sites: Array, block: Block, rng: Generator) -> None:
+        pass

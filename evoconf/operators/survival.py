@@ -1,0 +1,73 @@
+"""Who goes on to the next generation."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from evoconf import kernels
+from evoconf.core.component import Component
+from evoconf.core.population import Array, Population, join, take
+
+
+class Survival(Component):
+    kind: ClassVar[str] = "survival"
+
+    def births(self, size: int, elites: int) -> int:
+        """How many children a generation has."""
+        return size
+
+    @abstractmethod
+    def survive(self, parents: Population, children: Population) -> Population:
+        """As many members as there are parents. It may reuse the parents' arrays."""
+
+
+def fittest(cost: Array, violation: Array, count: int) -> Array:
+    """Flags the `count` best members, in linear time; of equals, the earlier."""
+    if violation.any():
+        line = np.partition(violation, count - 1)[count - 1]
+        cost = np.where(violation == line, np.minimum(cost, np.finfo(float).max), np.inf)
+        cost[violation < line] = -np.inf
+    line = np.partition(cost, count - 1)[count - 1]
+    chosen = cost < line
+    chosen[(cost == line).nonzero()[0][: count - np.count_nonzero(chosen)]] = True
+    return chosen
+
+
+def replace(parents: Population, slots: Array, children: Population, rows: Array) -> Population:
+    """Put some children in the places of some parents; only those rows are copied."""
+    size = len(parents)
+    for name, genes in parents.genes.items():
+        target = genes.reshape(size, -1).view(np.uint8)
+        source = children.genes[name].reshape(len(children), -1).view(np.uint8)
+        kernels.strings.copy_rows(target, slots, source, rows)
+    parents.costs[slots] = children.costs.take(rows, axis=0)
+    parents.violation[slots] = children.violation.take(rows)
+    if parents.values:
+        origins = np.arange(size)
+        origins[slots] = size + rows
+        parents.values = take(join([parents.values, children.values]), origins)
+    return parents
+
+
+class Best(Survival, name="best"):
+    """The best of parents and children together; of equals, the child."""
+
+    def survive(self, parents: Population, children: Population) -> Population:
+        cost = np.concatenate([children.cost, parents.cost])
+        violation = np.concatenate([children.violation, parents.violation])
+        chosen, born = fittest(cost, violation, len(parents)), len(children)
+        return replace(parents, (~chosen[born:]).nonzero()[0], children, chosen[:born].nonzero()[0])
+
+
+class Generational(Survival, name="generational"):
+    """The children replace their parents, except for the `elites` best of those."""
+
+    def births(self, size: int, elites: int) -> int:
+        return size - elites
+
+    def survive(self, parents: Population, children: Population) -> Population:
+        if not (elites := len(parents) - len(children)):
+            return children
+        leaving = (~fittest(parents.cost, parents.violation, elites)).nonzero()[0]
+        return replace(parents, leaving, children, np.arange(len(children)))

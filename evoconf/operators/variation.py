@@ -1,0 +1,135 @@
+"""Matches crossovers and mutations to fields, and breeds children with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+import numpy as np
+
+from evoconf.core.component import REGISTRY, Slot
+from evoconf.core.errors import RecipeError, suggestion, under
+from evoconf.core.population import Array, Genes
+from evoconf.genomes.base import Block, Field
+from evoconf.genomes.genome import Genome
+from evoconf.operators.base import Crossover, Mutation, Operator
+from evoconf.operators.selection import Matings
+
+Op = TypeVar("Op", bound=Operator)
+
+Crossovers = Annotated[list[Crossover], Slot(Crossover, many=True)]
+Mutations = Annotated[list[Mutation], Slot(Mutation, many=True)]
+
+
+def _fields_of(operator: Operator, genome: Genome) -> list[Field]:
+    suited = [f for f in genome.fields.values() if issubclass(f.block_type, operator.suits)]
+    named = operator.fields or []
+    for i, name in enumerate(named):
+        if name not in genome.fields:
+            hint = suggestion(name, genome.fields)
+            raise RecipeError(f"there is no field '{name}'{hint}", "fields", i)
+        if genome.fields[name] not in suited:
+            message = _unsuited(operator, [genome.fields[name]], f"the field '{name}'")
+            raise RecipeError(message, "fields", i)
+    if not suited:
+        raise RecipeError(_unsuited(operator, list(genome.fields.values()), "any field here"))
+    return [field for field in suited if field.name in named or not named]
+
+
+def _unsuited(operator: Operator, fields: list[Field], what: str) -> str:
+    others = [
+        name
+        for name, other in sorted(REGISTRY[operator.kind].items())
+        if issubclass(other, Operator) and name != "none"
+        if any(issubclass(field.block_type, other.suits) for field in fields)
+    ]
+    return (
+        f"the {operator.kind} '{operator.type_name}' does not suit {what}; use {', '.join(others)}"
+    )
+
+
+def completed(given: Sequence[Op], base: type[Op], genome: Genome) -> list[Op]:
+    """The operators, then a default for every field that none of them covers."""
+    operators, mistakes, covered = [], [], set()
+    for i, operator in enumerate(given):
+        try:
+            with under(base.kind, i):
+                covered.update(_fields_of(operator, genome))
+            operators.append(operator)
+        except RecipeError as error:
+            mistakes += error.findings
+    if mistakes:
+        raise RecipeError.of(mistakes)
+    uncovered: dict[str, list[str]] = {}
+    for field in genome.fields.values():
+        if field not in covered:
+            default = getattr(field.block_type, f"default_{base.kind}")
+            uncovered.setdefault(default, []).append(field.name)
+    for default, names in uncovered.items():
+        operator = base.from_recipe(default)
+        is_everything = len(names) == len(_fields_of(operator, genome))
+        operators.append(operator if is_everything else operator.replace(fields=names))
+    return [
+        one.with_defaults(sum(f.width for f in _fields_of(one, genome)), len(genome.blocks))
+        for one in operators
+    ]
+
+
+@dataclass(frozen=True)
+class _Use(Generic[Op]):
+    """An operator on some or all of the fields of one block."""
+
+    operator: Op
+    part: Block
+    columns: Array | None  # None: all
+
+    def extract(self, points: Array) -> Array:
+        return points if self.columns is None else points.take(self.columns, axis=1)
+
+    def restore(self, points: Array, changed: Array) -> None:
+        if self.columns is not None:
+            points[:, self.columns] = changed
+
+
+def _uses(operators: Sequence[Op], genome: Genome) -> dict[str, list[_Use[Op]]]:
+    uses: dict[str, list[_Use[Op]]] = {name: [] for name in genome.blocks}
+    for operator in operators:
+        chosen = set(_fields_of(operator, genome))
+        for name, block in genome.blocks.items():
+            fields: list[Any] = [field for field in block.fields if field in chosen]
+            if len(fields) == len(block.fields):
+                uses[name].append(_Use(operator, block, None))
+            elif fields:
+                columns = np.r_[tuple(field.columns for field in fields)]
+                uses[name].append(_Use(operator, type(block)(fields), columns))
+    return uses
+
+
+class Variation:
+    """Operators that are `completed`, bound to a genome."""
+
+    def __init__(
+        self, genome: Genome, crossovers: Sequence[Crossover], mutations: Sequence[Mutation]
+    ) -> None:
+        self._blocks = genome.blocks
+        self._crossovers, self._mutations = _uses(crossovers, genome), _uses(mutations, genome)
+        self.crossover_probability = max([0.0, *(one.probability for one in crossovers)])
+
+    def breed(self, population: Genes, plan: Matings, rng: np.random.Generator) -> Genes:
+        children = {}
+        for name, block in self._blocks.items():
+            points = block.to_search(population[name].take(plan.parents, axis=0))
+            for use in self._crossovers[name]:
+                pairs = plan.pairs
+                if use.operator.probability < self.crossover_probability:
+                    share = use.operator.probability / self.crossover_probability
+                    pairs = pairs[rng.random(len(pairs)) < share]
+                part = use.extract(points)
+                use.operator.cross(part, pairs, use.part, rng)
+                use.restore(points, part)
+            points = points[plan.children]
+            for mutation in self._mutations[name]:
+                part = mutation.extract(points)
+                mutation.operator.apply(part, mutation.part, rng)
+                mutation.restore(points, part)
+            children[name] = block.from_search(points)
+        return children

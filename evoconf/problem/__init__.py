@@ -1,0 +1,1 @@
+"""The problem that a recipe states, and the scoring of candidates against it."""

@@ -1,0 +1,52 @@
+"""Everything that is known of a problem before the search starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evoconf.core.errors import RecipeError
+from evoconf.core.evaluation import Runner
+from evoconf.core.population import Array, Genes, Shape
+from evoconf.formula.handles import Symbol
+from evoconf.genomes.genome import Genome
+from evoconf.problem.goals import Goals, RecipeScope, Statement
+
+Start = dict[str, Array]  # a known candidate: the genes of each field that it gives
+
+
+@dataclass(frozen=True)
+class Problem:
+    genome: Genome
+    goals: Goals  # nodes that read an evaluator's output are `pending`; see `goals_for`
+    statement: Statement
+    symbols: Mapping[str, Symbol]  # data and fields
+    runner: Runner | None = None
+    starts: list[Start] = field(default_factory=list)
+
+    @property
+    def several_objectives(self) -> bool:
+        return len(self.goals.objectives) > 1
+
+    def goals_for(self, output_shapes: Mapping[str, Shape]) -> Goals:
+        """The formulas, once the evaluator has shown the shapes of its outputs."""
+        scope = RecipeScope(self.statement, self.symbols)
+        scope.add_outputs(output_shapes)
+        goals = scope.goals()
+        if scope.findings:
+            raise RecipeError.of(scope.findings)
+        return goals
+
+    def initial(self, size: int, rng: np.random.Generator) -> Genes:
+        """Generation 0: every `start` candidate, then random ones up to `size`."""
+        genes = self.genome.sample(max(size, len(self.starts)), rng)
+        for row, start in enumerate(self.starts):
+            for name, encoded in start.items():
+                known = self.genome.fields[name]
+                block = genes[known.block_name]
+                block.reshape(len(block), -1)[row, known.columns] = encoded
+        return genes
+
+    def improved(self, genes: Genes, rng: np.random.Generator) -> Genes:
+        """After the tuning that the fields' own settings ask for, such as fitting constants."""
+        return {name: block.improve(genes[name], rng) for name, block in self.genome.blocks.items()}

@@ -1,0 +1,91 @@
+"""Candidates in the user's own terms, as result.json lists them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evoconf.core.population import Array, Population, take
+from evoconf.formula.graph import Node, anywhere
+from evoconf.formula.program import Program
+from evoconf.genomes.bits import BitBlock
+from evoconf.problem.constraints import HAIR
+from evoconf.problem.goals import Goals
+from evoconf.problem.problem import Problem
+from evoconf.problem.stage import by_shape
+
+Record = dict[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """A number or an array as JSON holds it: NaN and infinity become None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value + 0.0 if math.isfinite(value) else None
+    return value
+
+
+def records(problem: Problem, population: Population) -> list[Record]:
+    goals, size = problem.goals, len(population)
+    scores = plain(population.costs * [objective.sign for objective in goals.objectives])
+    names = [objective.name for objective in goals.objectives]
+    described: list[Record] = [
+        {
+            "fields": fields,
+            "objectives": dict(zip(names, scores[row], strict=True)),
+            "feasible": bool(population.violation[row] == 0),
+            "constraints": dict.fromkeys(constraint.name for constraint in goals.constraints),
+            "values": {},
+        }
+        for row, fields in enumerate(problem.genome.describe(population.genes))
+    ]
+    scored = np.isfinite(population.cost) if problem.runner else np.zeros(size, bool)
+    unscored = np.flatnonzero(~scored)
+    _add_values(described, unscored, goals, take(population.genes, unscored))
+    if problem.runner:
+        outputs = {name: population.values[name] for name in problem.runner.outputs}
+        for shapes, rows, dense in by_shape(outputs, np.flatnonzero(scored)):
+            for i, row in enumerate(rows):
+                described[row]["values"] = {name: plain(dense[name][i]) for name in dense}
+            shaped = problem.goals_for(dict(zip(outputs, shapes, strict=True)))
+            _add_values(described, rows, shaped, take(population.genes, rows) | dense)
+    for row, record in enumerate(described):
+        record.update(_extras(problem, take(population.genes, slice(row, row + 1)), record))
+    return described
+
+
+def _add_values(described: list[Record], rows: Array, goals: Goals, sources: Any) -> None:
+    """Scalar defines, and the smallest margin of each constraint."""
+    if not len(rows):
+        return
+
+    def column(node: Node) -> Array:
+        return Program([node])(sources, len(rows))[0]
+
+    for name, node in goals.defines.items():
+        if isinstance(node, Node) and not node.pending and not node.shape:
+            fault = anywhere(node.fault)
+            values = np.where(column(fault), np.nan, column(node)) if fault else column(node)
+            for row, value in zip(rows, plain(values), strict=True):
+                described[row]["values"][name] = value
+    for constraint in goals.constraints:
+        if not constraint.node.pending:
+            margins = column(constraint.margins).min(axis=1, initial=np.inf)
+            for row, margin in zip(rows, margins.tolist(), strict=True):
+                shown = plain(0.0 if abs(margin) <= 2 * HAIR else margin)
+                described[row]["constraints"][constraint.name] = shown
+                if not margin >= 0:
+                    described[row].setdefault("breaks", []).append(constraint.name)
+
+
+def _extras(problem: Problem, genes: dict[str, Array], record: Record) -> Record:
+    extras: Record = {}
+    if (bits := genes.get(BitBlock.shared_name)) is not None:
+        extras["chromosome"] = (bits[0] + ord("0")).tobytes().decode()
+    for name, field in problem.genome.fields.items():
+        if record["fields"][name] is not None and (more := field.details(genes[field.block_name])):
+            extras.setdefault("details", {})[name] = more
+    return extras

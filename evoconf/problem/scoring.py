@@ -1,0 +1,167 @@
+"""Turns genes into costs and violations, calling the user's code where the recipe has some."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from evoconf.core.evaluation import Allowance, Batch, Runner
+from evoconf.core.population import Array, Genes, Population, Shape, count, ragged, take
+from evoconf.core.state import State
+from evoconf.formula.graph import anywhere
+from evoconf.formula.handles import as_node
+from evoconf.formula.program import Program
+from evoconf.genomes.genome import INACTIVE
+from evoconf.problem.constraints import HAIR
+from evoconf.problem.problem import Problem
+from evoconf.problem.stage import Measured, Probe, Stage, by_shape
+
+NOT_FINITE = "the objective is NaN or infinite"
+# A candidate stopped before the user's code may break the other constraints too.
+_UNCHECKED_VIOLATION = 1e3
+
+
+@dataclass
+class Tally(State):
+    scales: Array  # a constraint's typical shortfall; 0 until one has been seen
+    evaluations: int = 0
+    causes: dict[str, int] = field(default_factory=dict)  # of failures, the first seen first
+    runner: State | None = None
+
+    def blame(self, cause: str, times: int = 1) -> None:
+        if times:
+            self.causes[cause] = self.causes.get(cause, 0) + times
+
+
+class Scorer:
+    def __init__(self, problem: Problem, probes: Mapping[str, Probe]) -> None:
+        self._problem, self._probes = problem, probes
+        self._stage = lru_cache(maxsize=64)(self._compile)
+        if problem.runner is None:
+            return
+        goals = problem.goals
+        self._early = [i for i, one in enumerate(goals.constraints) if not one.node.pending]
+        defines = {name: as_node(goals.defines[name]) for name in problem.runner.defines}
+        # A define that reads an inactive field is itself inactive; any other fault is a failure.
+        faults = {name: anywhere(node.fault) for name, node in defines.items()}
+        idle = {name: f for name, f in faults.items() if f and f.detail == {INACTIVE}}
+        guarded = [node for name, node in defines.items() if name not in idle]
+        self._screen = Stage([], [goals.constraints[i] for i in self._early], {}, guarded)
+        self._idle_defines = list(idle)
+        self._defines = Program([*defines.values(), *idle.values()])
+
+    def start(self) -> Tally:
+        return Tally(np.zeros(len(self._problem.goals.constraints)))
+
+    def _compile(self, shapes: tuple[Shape, ...]) -> Stage:
+        problem, goals = self._problem, self._problem.goals
+        if problem.runner:
+            goals = problem.goals_for(dict(zip(problem.runner.outputs, shapes, strict=True)))
+        probes = {name: probe(goals) for name, probe in self._probes.items()}
+        return Stage(goals.objectives, goals.constraints, probes)
+
+    def score(self, tally: Tally, genes: Genes, allowance: Allowance) -> Population:
+        """The first rows of `genes`: all of them, unless the allowance runs out."""
+        asked = count(genes)
+        if self._problem.runner:
+            return self._score_by_running(tally, genes, allowance, self._problem.runner)
+        if asked > allowance.calls:
+            genes = take(genes, slice(int(allowance.calls)))
+        size, stage = count(genes), self._stage(())
+        measured = stage(genes, size)
+        tally.evaluations += size
+        violation = _violation(tally, measured.shortfalls, settle=size == asked)
+        if (failed := _failures(tally, measured, stage)) is not None:
+            violation[failed] = measured.costs[failed] = np.inf
+        return Population(genes, measured.costs, violation, measured.probes)
+
+    def batch(self, genes: Genes) -> Batch:
+        """Candidates as the user's code gets them."""
+        genome, runner = self._problem.genome, self._problem.runner
+        columns, active = genome.present(genes), genome.active(genes)
+        keys = genome.keys(genes, active)
+        if runner and runner.defines:
+            results = iter(self._defines(genes, count(genes)))
+            columns.update({name: next(results) for name in runner.defines})
+            active.update({name: ~next(results) for name in self._idle_defines})
+        return Batch(columns, active, keys)
+
+    def _score_by_running(
+        self, tally: Tally, genes: Genes, allowance: Allowance, runner: Runner
+    ) -> Population:
+        size = asked = count(genes)
+        goals = self._problem.goals
+        screened = self._screen(genes, size)
+        faulty = np.zeros(size, bool) if screened.faulty is None else screened.faulty
+        stopped = screened.shortfalls.any(axis=1) & ~faulty
+        rows = np.flatnonzero(~(stopped | faulty))
+        outcome = runner.run(tally.runner, self.batch(take(genes, rows)), allowance)
+        if outcome.done < len(rows):
+            size, rows = int(rows[outcome.done]), rows[: outcome.done]
+        tally.evaluations += outcome.calls
+        for cause in outcome.failures:
+            tally.blame(cause)
+        tally.blame(self._screen.fault_cause, int(faulty[:size].sum()))
+
+        costs = np.full((size, len(goals.objectives)), np.inf)
+        shortfalls = np.zeros((size, len(goals.constraints)))
+        shortfalls[:, self._early] = screened.shortfalls[:size]
+        failed = ~stopped[:size]
+        pieces: dict[str, list[tuple[Array, Array]]] = {n: [] for n in self._probes}
+        answered = np.delete(np.arange(len(rows)), list(outcome.causes))
+        outputs = {name: outcome.outputs[name] for name in runner.outputs}
+        for shapes, group, dense in by_shape(outputs, answered):
+            stage, members = self._stage(shapes), rows[group]
+            measured = stage(take(genes, members) | dense, len(members))
+            costs[members], shortfalls[members] = measured.costs, measured.shortfalls
+            wrong = _failures(tally, measured, stage)
+            failed[members] = False if wrong is None else wrong
+            for name, probed in measured.probes.items():
+                pieces[name].append((members, probed))
+        violation = _violation(tally, shortfalls, settle=size == asked)
+        if len(self._early) < len(goals.constraints):
+            violation[stopped[:size]] += _UNCHECKED_VIOLATION
+        violation[failed] = costs[failed] = np.inf
+        pieces.update({name: [(rows, column)] for name, column in outputs.items()})
+        values = {name: _spread(parts, size) for name, parts in pieces.items()}
+        return Population(take(genes, slice(size)), costs, violation, values)
+
+
+def _failures(tally: Tally, measured: Measured, stage: Stage) -> Array | None:
+    """Count the rows that formulas fail, and flag them if there are any."""
+    finite = np.isfinite(measured.costs)
+    if finite.all() and (measured.faulty is None or not measured.faulty.any()):
+        return None
+    failed = ~finite.all(axis=1)
+    faulty = np.zeros_like(failed) if measured.faulty is None else measured.faulty
+    tally.blame(stage.fault_cause, int(faulty.sum()))
+    tally.blame(NOT_FINITE, int((failed & ~faulty).sum()))
+    return failed | faulty
+
+
+def _violation(tally: Tally, shortfalls: Array, settle: bool) -> Array:
+    """Shortfalls summed, each in units of its median in the first whole batch that had any."""
+    if not shortfalls.shape[1]:
+        return np.zeros(len(shortfalls))
+    scales = tally.scales if settle else tally.scales.copy()
+    for column in np.flatnonzero(scales == 0):
+        seen = shortfalls[:, column]
+        if len(seen := np.sort(seen[(seen > 1e-100) & (seen < 1e100)])):
+            scales[column] = seen[len(seen) // 2]
+    violation = (shortfalls / np.where(scales > 0, scales, 1)).sum(axis=1)
+    return np.maximum(violation, HAIR * shortfalls.any(axis=1))
+
+
+def _spread(parts: list[tuple[Array, Array]], size: int) -> Array:
+    """A column of `size` rows from (rows, values) parts; NaN elsewhere."""
+    if len(parts) == 1 and len(parts[0][0]) == size:
+        return parts[0][1]
+    if len(parts) == 1:
+        rows, values = parts[0]
+        column = np.full((size, *values.shape[1:]), math.nan, np.result_type(values, float))
+        column[rows] = values
+        return column
+    by_row = {row: value for rows, values in parts for row, value in zip(rows, values, strict=True)}
+    return ragged([by_row.get(row, math.nan) for row in range(size)])

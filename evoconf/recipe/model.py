@@ -1,0 +1,52 @@
+"""The structure of a recipe."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from evoconf.algorithms.auto import Auto
+from evoconf.algorithms.base import Algorithm
+from evoconf.core.component import Settings, Slot, Whole
+from evoconf.core.evaluation import Evaluator
+from evoconf.data.source import DataEntry
+from evoconf.genomes.base import Amount, FieldType
+from evoconf.termination.settings import Termination
+
+
+class Tolerant(Settings):
+    """A constraint with its own tolerance."""
+
+    formula: str = Field(description="A true/false formula.")
+    tolerance: float | None = Field(None, ge=0, description="By how much it may be missed.")
+
+
+Objectives = str | float | dict[str, str | float]
+
+
+class Recipe(Settings):
+    """An optimisation problem."""
+
+    name: str | None = Field(None, description="By default, the file's name.")
+    description: str | None = Field(None, description="Free text, shown in the report.")
+    seed: Whole | None = Field(None, ge=0, description="By default drawn, printed and saved.")
+    plugins: list[str] = Field([], description="Python files that add components.")
+    data: dict[str, DataEntry] = Field({}, description="Numbers and files for formulas to use.")
+    genome: dict[str, Annotated[FieldType, Slot(FieldType)]] = Field(
+        min_length=1, description="The fields to search."
+    )
+    define: dict[str, Amount] = Field({}, description="Named formulas.")
+    evaluate: Annotated[Evaluator, Slot(Evaluator)] | None = Field(
+        None, description="Your own code, which turns fields into outputs."
+    )
+    minimize: Objectives | None = Field(None, description="A formula, or names to formulas.")
+    maximize: Objectives | None = Field(None, description="A formula, or names to formulas.")
+    constraints: list[str | Tolerant] | dict[str, str | Tolerant] = Field(
+        [], description="True/false formulas that a feasible candidate satisfies."
+    )
+    start: list[dict[str, Any]] | str = Field(
+        [], description="Known candidates, or a CSV file of them; they are scored first."
+    )
+    algorithm: Annotated[Algorithm, Slot(Algorithm)] = Field(
+        default_factory=Auto, description="The method of search."
+    )
+    termination: Termination = Field({}, description="The first rule that is met ends the run.")

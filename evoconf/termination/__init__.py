@@ -1,0 +1,1 @@
+"""Stop rules: pure functions of a run's progress."""

@@ -1,0 +1,102 @@
+"""Each rule is one key of a recipe's `termination`; the first that is met ends the run."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from evoconf.core.component import Component, Count, Fraction, Positive, Whole
+from evoconf.core.progress import Progress
+
+_RELATIVE_TOLERANCE = 1e-9
+
+
+class StopRule(Component):
+    """A rule with one setting, `limit`, which a recipe writes as `name: limit`."""
+
+    kind: ClassVar[str] = "termination"
+    is_budget: ClassVar[bool] = False  # it is certain to be met in the end
+    one_objective_only: ClassVar[bool] = False
+
+    limit: Any
+
+    @abstractmethod
+    def met(self, progress: Progress) -> bool: ...
+
+    def share_used(self, progress: Progress) -> float:
+        """For the progress bar."""
+        return 0.0
+
+
+class Target(StopRule, name="target"):
+    """A feasible candidate is at least this good, within a relative 1e-9."""
+
+    one_objective_only = True
+
+    limit: float
+
+    def met(self, progress: Progress) -> bool:
+        if progress.best is None:
+            return False
+        return progress.sign * (progress.best - self.limit) <= _RELATIVE_TOLERANCE * abs(self.limit)
+
+
+class Converged(StopRule, name="converged"):
+    """This share of the population has its best score."""
+
+    one_objective_only = True
+
+    limit: Fraction = Field(gt=0)
+
+    def met(self, progress: Progress) -> bool:
+        if (population := progress.population) is None:
+            return False
+        violation, cost = population.standing(population.best_row())
+        level = population.cost <= cost + _RELATIVE_TOLERANCE * abs(cost)
+        at_best = int(np.count_nonzero(level & (population.violation == 0)))
+        return violation == 0 and at_best / len(population) >= self.limit
+
+
+class Stagnation(StopRule, name="stagnation"):
+    """This many generations in a row have brought no gain."""
+
+    limit: Count
+
+    def met(self, progress: Progress) -> bool:
+        return progress.stagnation >= self.limit
+
+
+class _Budget(StopRule):
+    is_budget = True
+    measure: ClassVar[str]
+
+    def met(self, progress: Progress) -> bool:
+        return getattr(progress, self.measure) >= self.limit
+
+    def share_used(self, progress: Progress) -> float:
+        return max(0, getattr(progress, self.measure)) / self.limit if self.limit else 1.0
+
+
+class Generations(_Budget, name="generations"):
+    """This many generations have been bred; the random start is generation 0."""
+
+    measure = "generation"
+
+    limit: Whole = Field(ge=0)
+
+
+class Evaluations(_Budget, name="evaluations"):
+    """This many candidates have been scored. It is never exceeded."""
+
+    measure = "evaluations"
+
+    limit: Count
+
+
+class Seconds(_Budget, name="seconds"):
+    """This much time has passed since the first population."""
+
+    measure = "seconds"
+
+    limit: Positive
