@@ -1,0 +1,22 @@
+description: Corvi's probabilistic GA on the pose search. It has no crossover.
+data:
+  photo: {type: image, path: ../data/part.png}
+genome:
+  x: {type: bits, width: 6}
+  y: {type: bits, width: 6}
+  angle: {type: bits, width: 3, range: [0, 157.5]}
+define:
+  along: arange(-11, 12)[:, None]
+  across: arange(-2, 3)
+  c: cos(radians(angle))
+  s: sin(radians(angle))
+  brightness: mean(sample(photo, x + along * c - across * s, y + along * s + across * c))
+minimize: 1 - brightness
+algorithm:
+  type: probabilistic_ga
+  population: 50
+  mutation: 0.2
+  survival: best
+termination:
+  generations: 100
+  target: 0.255   # only the best of the 32,768 poses comes this low
