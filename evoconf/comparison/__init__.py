@@ -1,0 +1,1 @@
+"""Runs several recipes on many seeds, and says which is better."""

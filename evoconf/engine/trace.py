@@ -1,0 +1,133 @@
+"""What the report needs and the history lacks, kept small and cheap.
+
+The gaps between looks grow with the run, so a million generations get about 250. A look only
+copies a corner of the genes; the sums wait until many looks have gathered or a report is wanted.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evoconf.core.population import Array, Genes, Population
+from evoconf.core.state import State
+from evoconf.genomes.base import Field
+from evoconf.genomes.bits import BitBlock, BitsField, BoolField
+from evoconf.genomes.choices import ChoiceField
+from evoconf.genomes.genome import Genome
+from evoconf.genomes.numbers import NumberBlock, NumberField
+from evoconf.problem.problem import Problem
+
+BITS_SEEN = 128
+MEMBERS_SEEN = 100
+_GENES_SEEN = 32  # of a block that is not bits
+_GROWTH = 20  # each gap is this fraction of the way so far
+_LOOKS_HELD = 64
+_ALL_AT_FIRST = 600  # candidates: the whole of most runs that call a simulator
+_ROWS_A_BATCH = 8  # from then on
+_LONGEST_VECTOR = 12
+_SAMPLED_ROW_BYTES = 1024
+
+
+@dataclass
+class Look(State):
+    """A corner of one generation's population."""
+
+    generation: int
+    genes: Genes
+    costs: Array
+
+
+@dataclass
+class Trace(State):
+    """Reads populations and changes nothing, so a run takes the same course without it."""
+
+    starts: Population | None = None
+    sample: list[Population] = field(default_factory=list)  # of the candidates scored
+    sampled: int = 0
+    batches: int = 0
+    next_batch: int = 0  # to sample; -1 for a genome with nothing to plot
+    looks: list[Look] = field(default_factory=list)
+    measures: list[dict[str, object]] = field(default_factory=list)  # of earlier looks
+    next_generation: int = 0
+
+    def scored(self, problem: Problem, batch: Population) -> None:
+        """Call once for each batch that the search is told."""
+        if not self.batches:
+            if problem.starts:
+                self.starts = _picked(batch, np.arange(min(len(problem.starts), len(batch))))
+            if not plottable_fields(problem.genome):
+                self.next_batch = -1
+        self.batches += 1
+        if 0 <= self.next_batch < self.batches:
+            room = max(_ALL_AT_FIRST - self.sampled, _ROWS_A_BATCH)
+            self.sample.append(_picked(batch, np.arange(0, len(batch), -(-len(batch) // room))))
+            self.sampled += len(self.sample[-1])
+            gap = self.batches // (_GROWTH // 2) if self.sampled >= _ALL_AT_FIRST else 0
+            self.next_batch = self.batches + gap
+            if len(self.sample) > _LOOKS_HELD:
+                self.sample = [Population.join(self.sample)]
+
+    def generation(self, problem: Problem, generation: int, population: Population) -> None:
+        """Call once for each complete generation."""
+        if generation < self.next_generation:
+            return
+        self.next_generation = generation + 1 + generation // _GROWTH
+        self.looks.append(look_at(generation, population))
+        if len(self.looks) > _LOOKS_HELD:
+            self.measures = self.measures + [measure(problem.genome, one) for one in self.looks]
+            self.looks = []
+
+
+def _picked(batch: Population, rows: Array) -> Population:
+    return Population(batch.genes, batch.costs, batch.violation).take(rows)
+
+
+def plottable_fields(genome: Genome) -> list[Field]:
+    """Those whose elements are few, and each a number or a choice."""
+    if sum(b.width * b.gene_bytes for b in genome.blocks.values()) > _SAMPLED_ROW_BYTES:
+        return []
+    return [
+        one
+        for one in genome.fields.values()
+        if isinstance(one, BitsField | BoolField | ChoiceField | NumberField)
+        and np.prod(one.shape) <= _LONGEST_VECTOR
+    ]
+
+
+def look_at(generation: int, population: Population) -> Look:
+    step = -(-len(population) // MEMBERS_SEEN)
+    genes = {
+        name: block[::step, : BITS_SEEN if name == BitBlock.shared_name else _GENES_SEEN].copy()
+        for name, block in population.genes.items()
+        if block.ndim == 2  # trees have no places that members could be compared at
+    }
+    return Look(generation, genes, population.costs[::step].copy())
+
+
+def measure(genome: Genome, look: Look) -> dict[str, object]:
+    """`spread` is 0 when all members agree, and about 1 when they are random."""
+    spreads = [_spread(genome, name, genes) for name, genes in look.genes.items()]
+    each_gene = np.concatenate([np.empty(0), *spreads])
+    bits = look.genes.get(BitBlock.shared_name)
+    return {
+        "generation": look.generation,
+        "spread": float(each_gene.mean()) if len(each_gene) else None,
+        "distinct": len(set(map(bytes, look.costs + 0.0))) / len(look.costs),
+        "ones": b"" if bits is None else np.rint(100 * bits.mean(0)).astype(np.uint8).tobytes(),
+    }
+
+
+def _spread(genome: Genome, name: str, genes: Array) -> Array:
+    """For each gene that can vary."""
+    block, width = genome.blocks[name], genes.shape[1]
+    if isinstance(block, NumberBlock):
+        log, free = block.log[:width], (block.low < block.high)[:width]
+        points = np.log(genes, out=genes.copy(), where=log) - block.lower[:width]
+        return (points[:, free] / (block.upper - block.lower)[:width][free]).std(0) * 12**0.5
+    if isinstance(block, BitBlock):
+        ones = genes.mean(0)
+        return 4 * ones * (1 - ones)
+    values = np.broadcast_to(getattr(block, "counts", getattr(block, "of", 1e9)), block.width)
+    free = values[:width] > 1
+    differing = (genes[:, None] != genes).mean((0, 1))
+    return differing[free] / (1 - 1 / values[:width][free])

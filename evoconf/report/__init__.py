@@ -1,0 +1,1 @@
+"""Shows a run or a comparison, from plain data: charts, pages and data frames."""
