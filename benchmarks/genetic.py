@@ -95,7 +95,9 @@ def sorting():
     for size in (1000, 10_000, 100_000, 1_000_000):
         points = np.random.default_rng(0).random((size, 2))
         one_front = np.column_stack([points[:, 0], -points[:, 0]])
-        seconds = [median(timed(front_numbers, p)[0] for _ in range(3)) for p in (points, one_front)]
+        seconds = [
+            median(timed(front_numbers, p)[0] for _ in range(3)) for p in (points, one_front)
+        ]
         scaled = [f"{1e9 * s / (size * np.log2(size)):.1f}" for s in seconds]
         show(f"sorting {size:,}", "ns / (n log2 n): random {}, one front {}".format(*scaled))
     for size in (1000, 100_000):

@@ -4,18 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from evoconf.comparison.api import compare
     from evoconf.core.errors import RecipeError, RunError
     from evoconf.engine.api import load, run
     from evoconf.engine.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["RecipeError", "Result", "RunError", "load", "run"]
+__all__ = ["RecipeError", "Result", "RunError", "compare", "load", "run"]
 
 # Imported on first use, so that `evoconf --help` and worker processes start quickly.
 _HOMES = {
     "RecipeError": "core.errors",
     "RunError": "core.errors",
     "Result": "engine.result",
+    "compare": "comparison.api",
     "load": "engine.api",
     "run": "engine.api",
 }

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from evoconf.algorithms.ga import Breeding
 from evoconf.core.errors import RecipeError
 from evoconf.core.population import Array, Genes, Population
 from evoconf.core.state import State
+from evoconf.operators.crossover import SimulatedBinary
 from evoconf.operators.fitness import Fitness
 from evoconf.operators.selection import Tournament
 from evoconf.operators.survival import fittest
@@ -38,6 +39,16 @@ class ParetoAlgorithm(Breeding):
         description="The hypervolume's reference point, a value for each objective. By default, "
         "a tenth of the range beyond the worst of the first feasible members.",
     )
+
+    def resolve(self, problem: Problem) -> Self:
+        settings = super().resolve(problem)
+        crossover = [
+            one.replace(deal="spread")
+            if isinstance(one, SimulatedBinary) and "deal" not in one.model_fields_set
+            else one
+            for one in settings.crossover
+        ]
+        return settings.replace(crossover=crossover)
 
 
 class ParetoSearch(Search):

@@ -4,27 +4,14 @@ import numpy as np
 
 from evoconf.kernels.compiler import Array, kernel
 
-_EVEN_BYTES = np.uint64(0x00FF00FF00FF00FF)
-_EVERY_PAIR = np.uint64(0x0001000100010001)
-
 
 @kernel
 def count_ones(flags: Array) -> Array:
-    """Row sums of bytes that are 0 or 1, added eight at a time."""
     counts = np.empty(len(flags))
-    whole_words = flags.shape[1] // 8
     for i in range(len(flags)):
-        words = flags[i, : 8 * whole_words].view(np.uint64)
-        count = 0
-        for start in range(0, whole_words, 255):  # so that no byte of the sum overflows
-            block = words[start : start + 255]
-            lanes = np.uint64(0)
-            for j in range(len(block)):
-                lanes += block[j]
-            pairs = (lanes & _EVEN_BYTES) + ((lanes >> np.uint64(8)) & _EVEN_BYTES)
-            count += np.int64((pairs * _EVERY_PAIR) >> np.uint64(48))  # type: ignore[assignment]
-        for j in range(8 * whole_words, flags.shape[1]):
-            count += flags[i, j]
+        count = np.int32(0)  # a narrow sum fits more lanes into each instruction
+        for j in range(flags.shape[1]):
+            count = np.int32(count + flags[i, j])
         counts[i] = count
     return counts
 

@@ -10,8 +10,8 @@ from evoconf.kernels.random import bits_at, normal, stream, uniform
 
 
 @kernel
-def simulated_binary(genes: Array, pairs: Array, eta: float, key: int) -> None:
-    """Deb and Agrawal (1995). Half the genes spread, and each of those goes to either child."""
+def simulated_binary(genes: Array, pairs: Array, eta: float, deal_all: bool, key: int) -> None:
+    """Deb and Agrawal (1995). A factor of 1 leaves a gene alone, and a negative one swaps it."""
     power, width = 1.0 / (eta + 1.0), genes.shape[1]
     # All the draws come first, in one flat loop that vectorises however short the rows are.
     batch = max(1, 4096 // width)
@@ -22,12 +22,14 @@ def simulated_binary(genes: Array, pairs: Array, eta: float, key: int) -> None:
             word = np.int64(bits_at(key, start * width + k))
             u = (((word >> 12) & (2**52 - 1)) + 0.5) * 2.0**-52
             spread = exp(log(u) * (power if word & 1 else -power))
-            spreads[k] = (spread if word & 2 else -spread) if word & 4 else 1.0
+            spread = spread if word & 4 else 1.0
+            spreads[k] = -spread if (word & 2 > 0) & ((word & 4 > 0) | deal_all) else spread
         for k in range(len(some)):
             a, b, betas = genes[some[k]], genes[some[k] + 1], spreads[k * width :]
             for j in range(width):
-                move = 0.5 * (betas[j] - 1.0) * (a[j] - b[j])
-                a[j], b[j] = a[j] + move, b[j] - move
+                move = 0.5 * (abs(betas[j]) - 1.0) * (a[j] - b[j])
+                x, y, swapped = a[j] + move, b[j] - move, betas[j] < 0
+                a[j], b[j] = (y if swapped else x), (x if swapped else y)
 
 
 @helper

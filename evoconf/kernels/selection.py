@@ -13,13 +13,23 @@ def _beats(cost: Array, violation: Array, a: int, b: int) -> bool:
 
 @kernel
 def tournament(cost: Array, violation: Array, count: int, size: int, key: int) -> Array:
-    picks = np.empty(count, np.int64)
-    for i in range(count):
-        winner = below_at(key, i * size, len(cost))
-        for k in range(1, size):
-            rival = below_at(key, i * size + k, len(cost))
-            winner = rival if _beats(cost, violation, rival, winner) else winner
-        picks[i] = winner
+    """Each seat is dealt from its own shuffled deck of the members.
+
+    The chances are those of independent draws, but no member misses every tournament by luck.
+    """
+    members = len(cost)
+    picks, deck = np.empty(count, np.int64), np.empty(members, np.int64)
+    for i in range(members):
+        deck[i] = i
+    for seat in range(size):
+        top = 0
+        for i in range(count):
+            drawn = top + below_at(key, seat * count + i, members - top)
+            entrant = deck[drawn]
+            deck[drawn], deck[top] = deck[top], entrant
+            top = top + 1 if top + 1 < members else 0
+            holder = picks[i] if seat else entrant
+            picks[i] = entrant if _beats(cost, violation, entrant, holder) else holder
     return picks
 
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from evoconf.kernels.compiler import Array, helper, kernel
-from evoconf.kernels.random import below, bits_at, stream, uniform
+from evoconf.kernels.compiler import Array, kernel
+from evoconf.kernels.elementary import log
+from evoconf.kernels.random import below, bits_at, stream, uniform_at
 
 
 @kernel
@@ -40,35 +41,21 @@ def exchange_at_random(genes: Array, pairs: Array, key: int) -> None:
             a[j], b[j] = (y if swapped else x), (x if swapped else y)
 
 
-@helper
-def _gap(rng: Array, scale: float) -> int:
-    """How many genes pass before the next hit: a geometric draw."""
-    return int(min(math.log(1.0 - uniform(rng)) * scale, 1e15))
-
-
 @kernel
-def pick_sites(rows: int, width: int, per_candidate: float, per_gene: float, key: int) -> Array:
-    """Flat positions to mutate. With `per_gene` below 0, one in each chosen candidate."""
-    rng = stream(key)
-    expected = rows * max(width * per_gene, 1.0)
-    sites = np.empty(int(expected + 12 * math.sqrt(expected) + 100), np.int64)
-    if per_gene == 0:
-        return sites[:0]
-    scale = 1.0 / math.log1p(-abs(per_gene))
-    found, column = 0, _gap(rng, scale)
-    for row in range(rows):
-        if per_candidate < 1 and uniform(rng) >= per_candidate:
-            continue
-        if per_gene < 0:
-            sites[found] = row * width + below(rng, width)
-            found += 1
-            continue
-        while column < width and found < len(sites):
-            sites[found] = row * width + column
-            found += 1
-            column += 1 + _gap(rng, scale)
-        column -= width
-    return sites[:found]
+def hits(size: int, chance: float, key: int) -> Array:
+    """Each position below `size` with this chance, found by drawing the gaps between them."""
+    expected = size * chance
+    most = min(size, int(expected + 10 * math.sqrt(expected) + 20)) if chance > 0 else 0
+    positions, scale = np.empty(most, np.int64), 1.0 / math.log1p(-chance)
+    for k in range(most):
+        positions[k] = 1 + int(min(log(1.0 - uniform_at(key, k)) * scale, 1e15))
+    position = -1
+    for k in range(most):
+        position += positions[k]
+        if position >= size:
+            return positions[:k]
+        positions[k] = position
+    return positions
 
 
 @kernel

@@ -55,14 +55,24 @@ class Mutation(Operator):
         return self.replace(per_gene=per_gene, per_candidate=chance)
 
     def apply(self, genes: Array, block: Block, rng: np.random.Generator) -> None:
-        per_gene = -1.0 if self.per_gene is None else float(self.per_gene)
-        chance = 1.0 if self.per_candidate is None else float(self.per_candidate)
         step = max(1, _GENES_AT_A_TIME // block.width)
         for start in range(0, len(genes), step):
             rows = genes[start : start + step]
-            key = kernel_key(rng)
-            sites = kernels.strings.pick_sites(len(rows), block.width, chance, per_gene, key)
-            self.mutate(rows, sites, block, rng)
+            self.mutate(rows, self._sites(len(rows), block.width, rng), block, rng)
+
+    def _sites(self, candidates: int, width: int, rng: np.random.Generator) -> Array:
+        def hits(size: int, chance: float | None) -> Array:
+            return kernels.strings.hits(
+                size, float(1 if chance is None else chance), kernel_key(rng)
+            )
+
+        if self.per_gene is not None and self.per_candidate == 1:
+            return hits(candidates * width, self.per_gene)
+        rows = hits(candidates, self.per_candidate)
+        if self.per_gene is None:
+            return rows * width + (rng.random(len(rows)) * width).astype(np.int64)
+        among_chosen, columns = np.divmod(hits(len(rows) * width, self.per_gene), width)
+        return rows[among_chosen] * width + columns
 
     @abstractmethod
     def mutate(self, genes: Array, sites: Array, block: Any, rng: np.random.Generator) -> None:

@@ -1,6 +1,6 @@
 """How two parents make two children."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -58,9 +58,15 @@ class SimulatedBinary(Crossover, name="sbx"):
     suits = (NumberBlock,)
 
     eta: float = Field(15.0, ge=0, description="The higher, the nearer children are to parents.")
+    deal: Literal["all", "spread"] = Field(
+        "all",
+        description="Which genes go to either child at random: all, or only the half that is "
+        "spread, which is the default in the NSGAs.",
+    )
 
     def cross(self, genes: Array, pairs: Array, block: Block, rng: np.random.Generator) -> None:
-        kernels.numbers.simulated_binary(genes, pairs, float(self.eta), kernel_key(rng))
+        deal_all, key = self.deal == "all", kernel_key(rng)
+        kernels.numbers.simulated_binary(genes, pairs, float(self.eta), deal_all, key)
 
 
 class Order(Crossover, name="order"):

@@ -22,3 +22,4 @@ algorithm:
 termination:
   generations: 100
   converged: 0.9
+  target: 0.255   # only the best of the 32,768 poses comes this low
