@@ -100,8 +100,9 @@ class _Entry:
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
         columns = {"type": "object", "additionalProperties": {"type": "array"}, "minProperties": 1}
+        untyped = {"x-component": "data.table"}  # the type with the most settings
         in_place = [{"type": ["number", "boolean", "array", "string"]}, columns]
-        return {"anyOf": [*in_place, {"x-component": DataSource.kind}]}
+        return {"anyOf": [*in_place, {"x-component": DataSource.kind}, untyped]}
 
 
 DataEntry = Annotated[DataSource | Any, _Entry()]

@@ -69,6 +69,7 @@ class Table:
         self._drop_missing = drop_missing
         self._rows = np.arange(len(cells[0]))  # those that `settle` has kept
         self._numbers: dict[int, np.ndarray] = {}
+        self._handed_out: dict[str, np.ndarray] = {}
         self._used: set[int] = set()
 
     @classmethod
@@ -104,7 +105,12 @@ class Table:
 
     def __getitem__(self, name: str) -> np.ndarray:
         """Numbers for a numeric column and strings for any other."""
-        return self.column(name) if self.is_numeric(name) else np.array(self.text(name))
+        if name not in self._handed_out:
+            values = self.column(name) if self.is_numeric(name) else np.array(self.text(name))
+            self._handed_out[name] = values
+        view = self._handed_out[name].view()
+        view.flags.writeable = False  # one call of the user's code must not change the next
+        return view
 
     def __getattr__(self, name: str) -> np.ndarray:
         if name not in vars(self).get("names", ()):  # empty while unpickling
@@ -139,8 +145,10 @@ class Table:
         """Where a cell stands in its file."""
         return self._place(int(self._rows[row]), self._index(name))
 
-    def settle(self) -> str | None:
+    def settle(self, all_columns: bool = False) -> str | None:
         """Drop the rows that lack a number in a column used so far, and say how many went."""
+        if all_columns and self._drop_missing:
+            self._used.update(at for at, name in enumerate(self.names) if self.is_numeric(name))
         gaps = {index: np.isnan(self._values(index)) for index in sorted(self._used)}
         culprits = [f"'{self.names[index]}'" for index, gap in gaps.items() if gap.any()]
         if not culprits:
@@ -151,6 +159,7 @@ class Table:
         if not keep.any():
             raise RecipeError(f"nothing is left after dropping the {reason}")
         self._rows = self._rows[keep]
+        self._handed_out.clear()
         self._numbers = {index: values[keep] for index, values in self._numbers.items()}
         return f"dropped {len(keep) - len(self):,} of the {len(keep):,} {reason}"
 

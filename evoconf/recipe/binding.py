@@ -1,26 +1,23 @@
 """Binds a recipe's settings to its data. `validate` and `run` both do exactly this."""
 
-import keyword
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evoconf.algorithms.auto import Auto
 from evoconf.algorithms.auto.base import Budget
 from evoconf.algorithms.base import Algorithm, Search
-from evoconf.core.errors import Finding, RecipeError, under
-from evoconf.core.evaluation import Offer, Runner
-from evoconf.data.source import entry_to_recipe, load_entry
-from evoconf.data.table import Table
-from evoconf.formula.graph import BROKEN, Node
-from evoconf.formula.handles import Options
-from evoconf.genomes.genome import Genome
-from evoconf.problem.goals import Goals, RecipeScope, Statement, Written
+from evoconf.core.errors import Finding, RecipeError
+from evoconf.data.source import entry_to_recipe
 from evoconf.problem.problem import Problem
 from evoconf.recipe.document import Document
-from evoconf.recipe.model import Recipe, Tolerant
-from evoconf.recipe.plugins import load_components
-from evoconf.recipe.starts import encode_start, read_starts
+from evoconf.recipe.doubts import doubts
+from evoconf.recipe.draft import draft_of
+from evoconf.recipe.findings import Findings
+from evoconf.recipe.model import Recipe
+from evoconf.recipe.plugins import load_components, run_plugin
+from evoconf.recipe.problem import bind_problem
 from evoconf.termination.rules import StopRule
 from evoconf.termination.settings import stop_rules
 
@@ -45,153 +42,87 @@ class Assembly:
         """Plain data that runs the same from any folder."""
         folder, evaluate = self.document.folder, self.recipe.evaluate
         evaluate = evaluate and evaluate.moved(folder)
-        saved = self.recipe.replace(seed=seed, data={}, evaluate=evaluate)
+        plugins = [str(folder / plugin) for plugin in self.recipe.plugins]
+        saved = self.recipe.replace(seed=seed, data={}, evaluate=evaluate, plugins=plugins)
         data = {name: entry_to_recipe(entry, folder) for name, entry in self.recipe.data.items()}
         written = saved.model_dump(exclude_none=True) | {"data": data}
         return {key: value for key, value in written.items() if value not in ([], {})}
 
 
-def assemble(document: Document) -> Assembly:
-    load_components()
-    recipe = document.parse(Recipe)
+def assemble(document: Document, open_plugin: Callable[[Path], object] = run_plugin) -> Assembly:
+    """Raises a RecipeError with every mistake that can be found, in file order."""
+    findings = Findings()
     try:
-        return _assemble(document, recipe.replace(name=recipe.name or document.default_name))
+        _open_plugins(document, open_plugin)
+        if assembly := _assemble(document, findings):
+            return assembly
     except RecipeError as error:
-        raise RecipeError.of(document.locate(error.findings)) from None
+        findings += error.findings
+    raise RecipeError.of(document.locate(findings))
 
 
-def _assemble(document: Document, recipe: Recipe) -> Assembly:
-    if isinstance(recipe.start, str):
-        with under("start"):
-            recipe = recipe.replace(start=read_starts(document.folder / recipe.start))
-    data, mistakes, notes = {}, _name_mistakes(recipe), []
-    for name, entry in recipe.data.items():
-        try:
-            with under("data", name):
-                data[name] = load_entry(entry, document.folder)
-        except RecipeError as error:
-            mistakes += error.findings
-    while True:  # dropping incomplete rows changes sizes, so everything is bound again
-        problem, found = _bind_problem(recipe, data, document.folder)
-        tables = {name: table for name, table in data.items() if isinstance(table, Table)}
-        dropped = {name: note for name, table in tables.items() if (note := table.settle())}
-        notes += [Finding(note, ("data", name), severity="note") for name, note in dropped.items()]
-        if not dropped:
-            break
-    if mistakes or found:
-        raise RecipeError.of(mistakes + found)
+def _open_plugins(document: Document, open_plugin: Callable[[Path], object]) -> None:
+    """Before anything is parsed, since the rest of the recipe may name what they add."""
+    load_components()
+    listed, findings = document.data.get("plugins"), Findings()
+    for index, plugin in enumerate(listed if isinstance(listed, list) else []):
+        with findings.under("plugins", index):
+            if isinstance(plugin, str):
+                open_plugin(document.folder / plugin)
+    if findings:
+        raise RecipeError.of(findings)
 
+
+def _assemble(document: Document, findings: Findings) -> Assembly | None:
+    draft = draft_of(document)
+    findings += draft.mistakes
+    bound = bind_problem(draft, document.folder, findings)
+    recipe, problem = draft.recipe, bound.problem
+    if not findings.has_errors:
+        findings += doubts(problem)
     limits = dict(recipe.termination)
+    findings += _unsuited_rules(limits, problem)
+    if findings.has_errors:
+        # The algorithm can still be judged, but neither chosen nor built.
+        stated = bound.has_all_fields and draft.is_whole("minimize", "maximize")
+        if stated and problem.goals.objectives and not isinstance(recipe.algorithm, Auto):
+            with findings.under("algorithm"):
+                recipe.algorithm.check(problem)
+                recipe.algorithm.resolve(problem)
+        return None
+
     unlimited = not any(rule.is_budget for rule in stop_rules(limits))
     if unlimited and recipe.evaluate:
         limits["evaluations"] = _DEFAULT_CALLS.get(recipe.evaluate.type_name, _DEFAULT_SLOW_CALLS)
-    algorithm, reason = recipe.algorithm, None
-    with under("algorithm"):
-        if isinstance(algorithm, Auto):
-            pick = algorithm.pick(problem, Budget(limits.get("evaluations"), limits.get("seconds")))
-            algorithm, reason = Algorithm.from_recipe(pick.settings), pick.reason
-        algorithm.check(problem)
-        algorithm = algorithm.resolve(problem)
+    with findings.under("algorithm"):
+        algorithm, reason = _chosen(recipe.algorithm, problem, limits)
         search = algorithm.bind(problem)
-    if unlimited and not recipe.evaluate:
-        limits = algorithm.default_limit(problem) | limits
-    rules = stop_rules(limits)
-    for rule in rules:
-        if rule.one_objective_only and problem.several_objectives:
-            message = f"'{rule.type_name}' needs a single objective"
-            raise RecipeError(message, "termination", rule.type_name)
-    recipe = recipe.replace(algorithm=algorithm, termination=limits)
-    return Assembly(document, recipe, problem, search, rules, reason, document.locate(notes))
+        if unlimited and not recipe.evaluate:
+            limits = algorithm.default_limit(problem) | limits
+        name = recipe.name or document.default_name
+        recipe = recipe.replace(
+            name=name, start=bound.start, algorithm=algorithm, termination=limits
+        )
+        notes = document.locate(findings)
+        return Assembly(document, recipe, problem, search, stop_rules(limits), reason, notes)
+    return None
 
 
-def _name_mistakes(recipe: Recipe) -> list[Finding]:
-    outputs = getattr(recipe.evaluate, "outputs", ())
-    sections: dict[tuple[str, ...], Any] = {
-        ("data",): recipe.data,
-        ("genome",): recipe.genome,
-        ("define",): recipe.define,
-    }
-    mistakes = []
-    owners: dict[str, str] = {}
-    for section, names in (sections | {("evaluate", "outputs"): outputs}).items():
-        for name in names:
-            if not name.isidentifier() or keyword.iskeyword(name):
-                message = f"'{name}' cannot be used in a formula; use letters, digits and _"
-                mistakes.append(Finding(message, (*section, name), -1))
-            elif name in owners:
-                message = f"'{name}' is already a name under '{owners[name]}'"
-                mistakes.append(Finding(message, (*section, name), -1))
-            owners.setdefault(name, section[0])
-    return mistakes
+def _chosen(
+    algorithm: Algorithm, problem: Problem, limits: dict[str, Any]
+) -> tuple[Algorithm, str | None]:
+    """The algorithm with every default filled in, and the reason if `auto` picked it."""
+    reason = None
+    if isinstance(algorithm, Auto):
+        pick = algorithm.pick(problem, Budget(limits.get("evaluations"), limits.get("seconds")))
+        algorithm, reason = Algorithm.from_recipe(pick.settings), pick.reason
+    algorithm.check(problem)
+    return algorithm.resolve(problem), reason
 
 
-def _statement(recipe: Recipe) -> Statement:
-    defines = {name: Written(name, f, ("define", name)) for name, f in recipe.define.items()}
-    objectives, constraints = [], []
-    for key, sign in (("minimize", 1), ("maximize", -1)):
-        given = getattr(recipe, key)
-        if isinstance(given, dict):
-            objectives += [Written(name, f, (key, name), sign) for name, f in given.items()]
-        elif given is not None:
-            alone = recipe.minimize is None or recipe.maximize is None
-            objectives.append(Written("objective" if alone else key, given, (key,), sign))
-    listed = recipe.constraints
-    for step, entry in listed.items() if isinstance(listed, dict) else enumerate(listed):
-        formula = entry.formula if isinstance(entry, Tolerant) else entry
-        name = step if isinstance(step, str) else " ".join(formula.split())
-        tolerance = entry.tolerance if isinstance(entry, Tolerant) else None
-        path = ("constraints", step, "formula")
-        constraints.append(Written(name, formula, path, tolerance=tolerance))
-    return Statement(defines, objectives, constraints)
-
-
-def _bind_problem(
-    recipe: Recipe, data: dict[str, Any], folder: Path
-) -> tuple[Problem, list[Finding]]:
-    statement, genome = _statement(recipe), Genome()
-    scope = RecipeScope(statement, dict.fromkeys(recipe.data, BROKEN))
-    for name, value in data.items():
-        scope.add_data(name, value)
-    scope.add_outputs(dict.fromkeys(getattr(recipe.evaluate, "outputs", ())))
-    scope.later_fields = list(recipe.genome)
-    for name, settings in recipe.genome.items():
-        symbol: Any = BROKEN
-        with scope.checking("genome", name):
-            symbol = genome.add(name, settings, scope)
-        scope.symbols[name] = symbol
-        scope.later_fields.remove(name)
-    complete = len(genome.fields) == len(recipe.genome)
-    if not statement.objectives:
-        defaults = [f.default_objective for f in genome.fields.values() if f.default_objective]
-        if len(defaults) == 1:
-            statement.objectives.append(Written("objective", defaults[0], ("genome",)))
-        elif complete:
-            scope.findings.append(Finding("the recipe needs 'minimize' or 'maximize'"))
-    symbols = {name: scope.symbols[name] for name in (*recipe.data, *recipe.genome)}
-    goals = scope.goals()
-    problem = Problem(genome, goals, statement, symbols)
-    if complete:
-        for i, values in enumerate(recipe.start):
-            with scope.checking("start", i):
-                problem.starts.append(encode_start(dict(values), genome))  # type: ignore[arg-type]
-    if recipe.evaluate and not scope.findings and len(data) == len(recipe.data):
-        with scope.checking("evaluate"):
-            runner: Runner = recipe.evaluate.bind(_offer(folder, data, genome, goals))
-            problem = replace(problem, runner=runner)
-    return problem, scope.findings
-
-
-def _offer(folder: Path, data: dict[str, Any], genome: Genome, goals: Goals) -> Offer:
-    defines = {}
-    for name, symbol in goals.defines.items():
-        if isinstance(symbol, Options) and not symbol.has_text():
-            symbol = symbol.node()
-        if isinstance(symbol, Node) and not symbol.pending:
-            defines[name] = symbol
-    constants = data | {name: n.value for name, n in defines.items() if n.value is not None}
-    return Offer(
-        folder,
-        {name: field.shape for name, field in genome.fields.items()},
-        {name: node.shape for name, node in defines.items() if node.value is None},
-        {name: v.item() if getattr(v, "shape", None) == () else v for name, v in constants.items()},
-    )
+def _unsuited_rules(limits: dict[str, Any], problem: Problem) -> list[Finding]:
+    return [
+        Finding(f"'{rule.type_name}' needs a single objective", ("termination", rule.type_name), -1)
+        for rule in stop_rules(limits)
+        if rule.one_objective_only and problem.several_objectives
+    ]

@@ -17,7 +17,7 @@ def render(findings: Iterable[Finding]) -> str:
     sources: dict[str, list[str]] = {}
     output = []
     for finding in findings:
-        output.append(_printable(str(finding)))
+        output.append(printable(str(finding)))
         if place := finding.place:
             if place.file not in sources:
                 sources[place.file] = _lines(Path(place.file))
@@ -48,7 +48,7 @@ def render_github(findings: Iterable[Finding]) -> str:
         if place := finding.place:
             file = _escaped(place.file).replace(":", "%3A").replace(",", "%2C")
             where = f" file={file},line={place.line},col={place.column}"
-        output.append(f"::{level}{where}::{_printable(_escaped(finding.message))}")
+        output.append(f"::{level}{where}::{printable(_escaped(finding.message))}")
     return "\n".join(output)
 
 
@@ -56,7 +56,7 @@ def _escaped(text: str) -> str:
     return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Keeps a file's control characters from steering the terminal or forging a line."""
     return "".join(
         letter if letter.isprintable() else " " if letter.isspace() else "\ufffd" for letter in text
@@ -74,8 +74,8 @@ def _excerpt(line: str, number: int, column: int) -> list[str]:
     if not line.strip():
         return []
     start = max(0, column - _EXCERPT_WIDTH // 2) if column >= _EXCERPT_WIDTH else 0
-    before = "..." * (start > 0) + _printable(line[start:column])
-    after = _printable(line[column : start + _EXCERPT_WIDTH])
+    before = "..." * (start > 0) + printable(line[start:column])
+    after = printable(line[column : start + _EXCERPT_WIDTH])
     after += "..." * (len(line) > start + _EXCERPT_WIDTH)
     indent = " " * sum(map(_cells_wide, before))
     return [f"{number:>5} | {before}{after}".rstrip(), f"{'':>5} | {indent}^"]

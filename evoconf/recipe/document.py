@@ -121,11 +121,9 @@ def _read(path: Path) -> Document:
         raise RecipeError(message, place=Place(file))
     text = read_text(path)
     tree = read_yaml(text, file)
-    if not tree.findings and not isinstance(tree.value, dict):
+    if not isinstance(tree.value, dict):
         message = "a recipe is a mapping with `genome` and `minimize` or `maximize`"
         raise RecipeError(message, place=Place(file))
-    if tree.findings:
-        raise RecipeError.of(sorted(tree.findings, key=lambda one: one.place or Place(file)))
     return Document(tree.value, path.absolute().parent, path.stem, file, text, tree)
 
 
@@ -168,7 +166,7 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
                 f"--set takes KEY=VALUE, such as algorithm.population=50: '{setting}'"
             )
         tree = read_yaml(text, f"--set {dotted}")
-        if tree.findings:
-            raise RecipeError.of(tree.findings)
+        if tree.repeated_keys:
+            raise RecipeError.of(tree.repeated_keys)
         overrides[dotted.strip()] = tree.value
     return overrides

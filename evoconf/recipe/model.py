@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, GetPydanticSchema, model_validator
+from pydantic_core.core_schema import custom_error_schema
 
 from evoconf.algorithms.auto import Auto
 from evoconf.algorithms.base import Algorithm
@@ -12,15 +13,25 @@ from evoconf.data.source import DataEntry
 from evoconf.genomes.base import Amount, FieldType
 from evoconf.termination.settings import Termination
 
+# Text, which messages call a formula.
+Formula = Annotated[
+    str,
+    GetPydanticSchema(
+        lambda text, schema_of: custom_error_schema(
+            schema_of(text), "formula_type", custom_error_message="expected a formula"
+        )
+    ),
+]
+
 
 class Tolerant(Settings):
     """A constraint with its own tolerance."""
 
-    formula: str = Field(description="A true/false formula.")
+    formula: Formula = Field(description="A true/false formula.")
     tolerance: float | None = Field(None, ge=0, description="By how much it may be missed.")
 
 
-Objectives = str | float | dict[str, str | float]
+Objectives = Formula | float | dict[str, Formula | float]
 
 
 class Recipe(Settings):
@@ -40,7 +51,7 @@ class Recipe(Settings):
     )
     minimize: Objectives | None = Field(None, description="A formula, or names to formulas.")
     maximize: Objectives | None = Field(None, description="A formula, or names to formulas.")
-    constraints: list[str | Tolerant] | dict[str, str | Tolerant] = Field(
+    constraints: list[Formula | Tolerant] | dict[str, Formula | Tolerant] = Field(
         [], description="True/false formulas that a feasible candidate satisfies."
     )
     start: list[dict[str, Any]] | str = Field(
@@ -50,3 +61,10 @@ class Recipe(Settings):
         default_factory=Auto, description="The method of search."
     )
     termination: Termination = Field({}, description="The first rule that is met ends the run.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        """A key whose entries are all commented out is as good as absent."""
+        optional = cls.model_fields.keys() - {"genome"}
+        return {k: v for k, v in data.items() if v is not None or k not in optional}

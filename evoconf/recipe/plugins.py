@@ -1,16 +1,86 @@
 """Fills the registry. Importing a module registers its components, so nobody keeps a list."""
 
+import ast
 import pkgutil
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from evoconf.core.component import REGISTRY
+from evoconf.core.errors import Place, RecipeError
+from evoconf.data.text import read_bytes, shown
+from evoconf.formula.functions import BUILDERS, FUNCTIONS
+
+ENTRY_POINT_GROUP = "evoconf.plugins"
 
 _PACKAGES = ("genomes", "operators", "trees", "algorithms", "evaluators", "termination")
+
+_sources: dict[str, tuple[Path, bytes]] = {}  # what each plugin module was last made from
 
 
 @cache
 def load_components() -> None:
-    for package in pkgutil.iter_modules(import_module("evoconf").__path__, "evoconf."):
-        if package.name.removeprefix("evoconf.") in _PACKAGES:
-            folder = import_module(package.name).__path__
-            for module in pkgutil.iter_modules(folder, f"{package.name}."):
-                import_module(module.name)
+    """Register evoconf's own components, then those of installed packages."""
+    for package in _PACKAGES:
+        folder = Path(__file__).parents[1] / package
+        for module in pkgutil.iter_modules([str(folder)], f"evoconf.{package}."):
+            import_module(module.name)
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry.load()
+        except Exception as error:  # recipes that do not need this package should still run
+            warnings.warn(f"the plugin '{entry.name}' did not load: {error!r}", stacklevel=1)
+
+
+def parse_plugin(path: Path) -> ast.Module:
+    try:
+        return ast.parse(read_bytes(path), str(path))
+    except SyntaxError as error:
+        place = Place(shown(path), error.lineno or 1, error.offset or 1)
+        raise RecipeError(f"the plugin is not valid Python: {error.msg}", place=place) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise RecipeError("the plugin is not valid Python", place=Place(shown(path))) from None
+
+
+def run_plugin(path: Path) -> None:
+    """Run a recipe's plugin file, unless it has run already and has not changed since."""
+    load_components()
+    tree, path = parse_plugin(path), path.resolve()
+    name, source = f"evoconf_plugin_{path.stem}", (path, read_bytes(path))
+    if _sources.get(name) == source:
+        return
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    sys.path.insert(0, str(path.parent))  # for modules that lie beside it
+    try:
+        exec(compile(tree, path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno or 1 for frame in frames if frame.filename == str(path)]
+        message = f"the plugin raised {type(error).__name__}: {error}"
+        raise RecipeError(message, place=Place(shown(path), *lines[-1:])) from None
+    finally:
+        sys.path.remove(str(path.parent))
+    _sources[name] = source
+
+
+@contextmanager
+def temporary_plugins() -> Iterator[None]:
+    """Forget what the block registers, so that one recipe's plugins cannot help the next."""
+    load_components()
+    tables: list[dict[str, Any]] = [*REGISTRY.values(), FUNCTIONS, BUILDERS, _sources]
+    copies = [dict(table) for table in tables]
+    try:
+        yield
+    finally:
+        for table, copy in zip(tables, copies, strict=True):
+            table.clear()
+            table.update(copy)

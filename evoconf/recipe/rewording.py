@@ -20,6 +20,7 @@ _EXPECTED = {
     **dict.fromkeys(["dict_type", "model_type", "model_attributes_type"], "a mapping"),
     "finite_number": "a finite number",
     "string_type": "text",
+    "formula_type": "a formula",
     "bool_type": "true or false",
     "callable_type": "a function",
     "none_required": "nothing",

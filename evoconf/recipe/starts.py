@@ -1,31 +1,125 @@
-"""The known candidates under `start`."""
+"""The known candidates under `start`: listed in the recipe, or in a table such as front.csv."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evoconf.core.errors import RecipeError, suggestion, under
-from evoconf.data.table import read_table
+import numpy as np
+
+from evoconf.core.errors import Finding, RecipeError, suggestion
+from evoconf.data.table import Table, read_table
+from evoconf.genomes.base import Field
 from evoconf.genomes.genome import Genome
-from evoconf.problem.problem import Start
-from evoconf.recipe.document import parse_overrides
+from evoconf.problem.problem import Problem, Start
+from evoconf.recipe.findings import Findings
+from evoconf.recipe.model import Recipe
+from evoconf.recipe.rewording import AT_KEY
+from evoconf.recipe.scalars import resolve
+from evoconf.recipe.statement import output_names
+from evoconf.recipe.yaml_reader import read_yaml
+
+Values = dict[str, Any]
+
+_BOOKKEEPING = ("call", "failure", "seed", "feasible")  # columns of the tables that runs write
+_MOST_MISTAKES = 20
 
 
-def read_starts(path: Path) -> list[dict[str, Any]]:
-    """A column for each field; a cell is written as it would be in the recipe."""
-    table = read_table(path)
-    columns = {header: table.text(header) for header in table.headers}
-    return [
-        parse_overrides(f"{name}={cells[row]}" for name, cells in columns.items() if cells[row])
-        for row in range(len(table))
-    ]
+def bind_starts(recipe: Recipe, problem: Problem, folder: Path, findings: Findings) -> list[Values]:
+    """Add the candidates to `problem`, and return them as a recipe would list them."""
+    if not isinstance(recipe.start, str):
+        for index, values in enumerate(recipe.start):
+            problem.starts.append(_encoded(values, problem.genome, findings, "start", index))
+        return recipe.start
+    with findings.under("start"):
+        table = read_table(folder / recipe.start, missing="drop")  # blank cells are drawn
+        known = {*output_names(recipe), *recipe.define, *_BOOKKEEPING}
+        known.update(written.name for written in problem.statement.objectives)
+        repeats = getattr(recipe.evaluate, "repeats", None)
+        known.update(repeats if isinstance(repeats, dict) else ())
+        return _from_table(table, problem, known, findings)
+    return []
 
 
-def encode_start(values: dict[str, Any], genome: Genome) -> Start:
+def encode_start(values: Values, genome: Genome) -> Start:
+    findings = Findings()
+    start = _encoded(values, genome, findings)
+    if findings:
+        raise RecipeError.of(findings)
+    return start
+
+
+def _encoded(values: Values, genome: Genome, findings: Findings, *path: str | int) -> Start:
     start = {}
     for name, value in values.items():
-        with under(name):
+        with findings.under(*path, name):
             if name not in genome.fields:
-                raise RecipeError(f"there is no field '{name}'{suggestion(name, genome.fields)}")
+                hint = suggestion(name, genome.fields)
+                raise RecipeError(f"there is no field '{name}'{hint}", offset=AT_KEY)
             if value is not None or name not in genome.conditions:
                 start[name] = genome.fields[name].encode(value)
     return start
+
+
+def _from_table(table: Table, problem: Problem, known: set[str], found: Findings) -> list[Values]:
+    fields = problem.genome.fields
+    headers = {name: own for name, field in fields.items() if (own := _headers(table, field))}
+    if not headers:
+        raise RecipeError(f"no column of this file is named after a field: {', '.join(fields)}")
+    for header in table.headers:
+        name = re.sub(r"(\[\d+\])+$| \(objective\)$", "", header)
+        if name and name not in fields and name not in known:
+            message = (
+                f"the column '{header}' is no field, and is not read{suggestion(name, fields)}"
+            )
+            found.append(Finding(message, ("start",), severity="warning"))
+    columns = {header: _column(table, header) for own in headers.values() for header in own}
+    candidates: list[Values] = [{} for _ in range(len(table))]
+    mistakes = []
+    for row, values in enumerate(candidates):
+        problem.starts.append(start := {})
+        for name, own in headers.items():
+            cells = [columns[header][row] for header in own]
+            try:
+                if any(text for text, _ in cells):
+                    values[name], start[name] = _read(fields[name], cells, own != [name])
+            except RecipeError as error:
+                mistakes.append((error.findings[0], own[0], row))
+    for finding, header, row in mistakes[:_MOST_MISTAKES]:
+        found.append(replace(finding, path=("start",), place=table.place(header, row)))
+    return candidates
+
+
+def _headers(table: Table, field: Field) -> list[str]:
+    """The field's one column, or a column for each of its elements: x[0], x[1], ..."""
+    if field.name in table:
+        return [field.name]
+    if not any(header.startswith(f"{field.name}[") for header in table.headers):
+        return []
+    return [field.name + "".join(f"[{i}]" for i in index) for index in np.ndindex(field.shape)]
+
+
+def _column(table: Table, header: str) -> list[tuple[str, Any]]:
+    """Each cell's text and value. Whole numbers stay exact; others follow the decimal mark."""
+    texts = table.text(header)
+    numbers = table.column(header).tolist() if table.is_numeric(header) else [np.nan] * len(texts)
+    cells = []
+    for text, number in zip(texts, numbers, strict=True):
+        exact = np.isnan(number) or re.fullmatch(r"-?\d+|(?i:true|false)", text)
+        cells.append((text, resolve(text) if exact else number))
+    return cells
+
+
+def _read(field: Field, cells: list[tuple[str, Any]], spread: bool) -> tuple[Any, np.ndarray]:
+    text, value = cells[0]
+    if spread:
+        value = np.array([value for _, value in cells], object).reshape(field.shape).tolist()
+    elif text.startswith(("[", "{")):
+        value = read_yaml(text, "").value
+    try:
+        return value, field.encode(value)
+    except RecipeError as error:
+        try:  # a choice's name may look like a number: 1.10
+            return text, field.encode(text)
+        except RecipeError:
+            raise error from None

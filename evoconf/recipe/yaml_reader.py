@@ -28,7 +28,7 @@ class Tree:
     value: Any = None
     items: dict[int, "array[int]"] = field(default_factory=dict)  # line, column, line, column...
     entries: dict[int, dict[str, tuple[Position, Position]]] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)  # mistakes that did not stop the reading
+    repeated_keys: list[Finding] = field(default_factory=list)  # the first of each is kept
 
 
 def read_yaml(text: str, file: str) -> Tree:
@@ -47,6 +47,7 @@ class _Reader:
         self.next_event = _Parser(text).get_event
         self.file = file
         self.tree = Tree()
+        self.mistakes: list[Finding] = []
         self.nodes = 0  # with aliases expanded
         self.deepest = 0
         self.anchors: dict[str, tuple[Any, int, int] | None] = {}  # value, nodes, height
@@ -62,18 +63,26 @@ class _Reader:
                 if getattr(event, "value", None) != "":
                     raise self.fatal("a recipe is one YAML document; a second starts here", event)
                 self.next_event()
+        if self.mistakes:
+            raise self.failure()
         return self.tree
 
     def place(self, event: Any) -> Place:
         return Place(self.file, event.start_mark.line + 1, event.start_mark.column + 1)
 
     def fatal(self, message: str, event: Any) -> RecipeError:
-        return RecipeError.of([*self.tree.findings, Finding(message, place=self.place(event))])
+        self.mistakes.append(Finding(message, place=self.place(event)))
+        return self.failure()
 
-    def report(self, message: str, event: Any) -> None:
-        if len(self.tree.findings) >= 100:
+    def failure(self) -> RecipeError:
+        found = self.mistakes + self.tree.repeated_keys
+        return RecipeError.of(sorted(found, key=lambda one: one.place or Place(self.file)))
+
+    def report(self, message: str, event: Any, into: list[Finding] | None = None) -> None:
+        into = self.mistakes if into is None else into
+        if len(into) >= 100:
             raise self.fatal("too many mistakes; the rest of the file was not read", event)
-        self.tree.findings.append(Finding(message, place=self.place(event)))
+        into.append(Finding(message, place=self.place(event)))
 
     def count(self, nodes: int, depth: int, event: Any) -> None:
         self.nodes += nodes
@@ -151,7 +160,8 @@ class _Reader:
             if key == "<<" and not key_event.style:
                 self.merge(value, result, key_event)
             elif key in own:
-                self.report(f"the key '{key}' is already given on line {own[key]}", key_event)
+                message = f"the key '{key}' is already given on line {own[key]}"
+                self.report(message, key_event, self.tree.repeated_keys)
             else:
                 own[key] = _position(key_event)[0] + 1
                 result[key] = value

@@ -1,0 +1,64 @@
+"""`evoconf validate`."""
+
+import sys
+from collections import Counter
+from contextlib import redirect_stdout
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evoconf.cli.base import BAD_INPUT, command
+from evoconf.core.errors import Finding
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    github = "github"
+
+
+@command("validate")
+def validate(
+    paths: Annotated[list[Path], typer.Argument(help="Recipes, or folders to search for them.")],
+    form: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.text,
+    strict: Annotated[bool, typer.Option("--strict", help="Treat warnings as errors.")] = False,
+    plugins: Annotated[
+        bool, typer.Option("--plugins", help="Run the recipes' plugin files, to check everything.")
+    ] = False,
+) -> None:
+    """Check recipes and their data, without running any of their code."""
+    from evoconf.recipe.diagnostics import render, render_github, render_json
+    from evoconf.recipe.validation import check, recipes_in
+
+    findings, recipes = [], []
+    for path in paths:
+        found = list(recipes_in(path)) if path.is_dir() else [path]
+        if not found:
+            findings.append(Finding(f"there are no recipes in '{path}'"))
+        recipes += found
+    recipes = list(dict.fromkeys(recipes))
+    with redirect_stdout(sys.stderr):  # what a plugin prints must not spoil the JSON
+        findings += [finding for recipe in recipes for finding in check(recipe, plugins)]
+    if strict:
+        findings = [
+            replace(f, severity="error") if f.severity == "warning" else f for f in findings
+        ]
+    counts = Counter(finding.severity for finding in findings)
+    if form == Format.json:
+        print(render_json(findings))
+    else:
+        if findings and form == Format.github:
+            print(render_github(findings))
+        elif findings:
+            print(render(findings), file=sys.stderr)
+        tally = [_counted(counts[word], word) for word in ("error", "warning") if counts[word]]
+        print(f"Checked {_counted(len(recipes), 'recipe')}: {', '.join(tally) or 'no mistakes'}.")
+    if counts["error"]:
+        raise typer.Exit(BAD_INPUT)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,49 @@
+"""The JSON Schema of result.json. Later versions of format 1 may add keys."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from evoconf.recipe.schema import DIALECT, Schema, model_schema
+
+
+class Candidate(BaseModel):
+    """One candidate, in the recipe's own names and units. A number that is not finite is null."""
+
+    fields: dict[str, Any] = Field(description="Each field's value; null if it is inactive.")
+    objectives: dict[str, float | None] = Field(description="Each objective's value.")
+    feasible: bool = Field(description="Whether it satisfies every constraint.")
+    constraints: dict[str, float | None] = Field(description="Each margin; negative if broken.")
+    values: dict[str, Any] = Field(description="The evaluator's outputs and the scalar defines.")
+    breaks: list[str] = Field([], description="The constraints that it breaks.")
+    chromosome: str = Field("", pattern="^[01]*$", description="The `bits` and `bool` fields.")
+    details: dict[str, Any] = Field({}, description="More on some fields, such as a tree's errors.")
+
+
+class Method(BaseModel):
+    """The algorithm that ran."""
+
+    type: str = Field(description="Its name.")
+    reason: str | None = Field(description="Why `auto` chose it, if it did.")
+
+
+class Result(BaseModel):
+    """What a run found."""
+
+    format: Literal[1] = Field(description="The version of this layout.")
+    name: str = Field(description="The recipe's name.")
+    seed: int = Field(ge=0, description="The seed that repeats the run.")
+    stopped_by: str = Field(description="A termination rule, or a cause such as `exhausted`.")
+    generations: int = Field(ge=0, description="Those bred; the random start is generation 0.")
+    evaluations: int = Field(ge=0, description="Candidates scored, or calls of your code.")
+    failed_evaluations: int = Field(ge=0, description="Those that gave no usable score.")
+    seconds: float = Field(ge=0, description="From the first population to the stop.")
+    best: Candidate | None = Field(description="The best ever seen; null with several objectives.")
+    front: list[Candidate] = Field(description="With several objectives, the Pareto front.")
+    failures: dict[str, int] = Field(description="How often each cause of failure occurred.")
+    algorithm: Method = Field(description="The algorithm that ran.")
+    search: dict[str, Any] = Field({}, description="What else the algorithm has to report.")
+
+
+def result_schema() -> Schema:
+    return {"$schema": DIALECT, **model_schema(Result), "title": "evoconf result"}

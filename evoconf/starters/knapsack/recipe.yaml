@@ -1,0 +1,17 @@
+description: Choose rows of a table, within a limit.
+
+data:
+  items: items.csv      # its columns are items.name, items.value and items.weight
+  capacity: 12
+
+genome:
+  take: {type: bool, length: len(items)}    # one bit for each row
+
+define:
+  load: sum(take * items.weight)
+
+maximize:
+  value: sum(take * items.value)
+
+constraints:
+  - load <= capacity

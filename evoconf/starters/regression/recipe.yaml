@@ -1,0 +1,17 @@
+description: Find a formula that fits a table.
+
+data:
+  points: points.csv
+
+genome:
+  f:
+    type: tree
+    table: points
+    target: period      # every other numeric column is an input
+    functions: [add, sub, mul, div, sqrt]
+    max_size: 15
+
+minimize: rmse(f)
+
+termination:
+  generations: 30
