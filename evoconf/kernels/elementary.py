@@ -1,4 +1,4 @@
-"""sin, cos, exp and log without branches, so that loops over them vectorise.
+"""sin, cos, exp, log and tanh without branches, so that loops over them vectorise.
 
 Each reduces its argument and sums a Taylor series; the error is about one unit in the last place.
 """
@@ -17,6 +17,7 @@ _LN2 = (0.6931471803691238, 1.9082149292705877e-10)
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1))
 _COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, 0, -1))
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_EXP_MINUS_ONE = _EXP[:-1]
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10, 0, -1))
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
@@ -31,7 +32,7 @@ def _horner(x: float, coefficients: Any) -> float:
 
 
 @inlined
-def _sine_shifted(x: float, quarter_turns: int) -> float:
+def sine_shifted(x: float, quarter_turns: int) -> float:
     rounded = x * (2 / math.pi) + _ROUNDER
     quadrant = np.float64(rounded).view(np.int64) + quarter_turns
     k = rounded - _ROUNDER
@@ -46,13 +47,13 @@ def _sine_shifted(x: float, quarter_turns: int) -> float:
 @inlined
 def sin(x: float) -> float:
     """For |x| up to TRIG_LIMIT."""
-    return _sine_shifted(x, 0)
+    return sine_shifted(x, 0)
 
 
 @inlined
 def cos(x: float) -> float:
     """For |x| up to TRIG_LIMIT."""
-    return _sine_shifted(x, 1)
+    return sine_shifted(x, 1)
 
 
 @inlined
@@ -85,12 +86,19 @@ def log(x: float) -> Any:
     return value if (x > 0.0) & (x < np.inf) else special
 
 
+@inlined
+def tanh(x: float) -> float:
+    twice = 40.0 if abs(x) > 20.0 else 2.0 * abs(x)
+    rise = twice * _horner(twice, _EXP_MINUS_ONE) if twice < 0.35 else exp(twice) - 1.0
+    return math.copysign(rise / (rise + 2.0), x)
+
+
 @kernel
 def sine_of(x: Array, quarter_turns: int, out: Array) -> None:
     """sin (0 quarter turns) or cos (1) of a flat array, for any argument."""
     large = False
     for i in range(len(x)):
-        out[i] = _sine_shifted(x[i], quarter_turns)
+        out[i] = sine_shifted(x[i], quarter_turns)
         large |= abs(x[i]) > TRIG_LIMIT
     if large:
         for i in range(len(x)):

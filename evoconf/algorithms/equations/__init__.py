@@ -1,0 +1,1 @@
+"""The equation search. `finder.py` is the place to start reading."""

@@ -1,0 +1,130 @@
+"""One search: takes formulas from a pool, varies them, fits the children and returns the good."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from evoconf import kernels
+from evoconf.algorithms.equations.exchange import exchanges
+from evoconf.algorithms.equations.features import input_atoms
+from evoconf.algorithms.equations.growth import Growth
+from evoconf.algorithms.equations.places import Places
+from evoconf.algorithms.equations.pool import FormulaPool, complexities
+from evoconf.algorithms.equations.revision import Revision
+from evoconf.core.population import Array
+from evoconf.kernels import tree_codes as codes
+from evoconf.trees.algebra import Factor, Sum, Term, expanded
+from evoconf.trees.fitting import Sample
+from evoconf.trees.spelling import Vocabulary
+from evoconf.trees.tape import to_tapes
+
+# Work is counted, never timed. A unit is about a nanosecond of one core.
+_WORK_PER_PARENT, _WORK_PER_NODE, _PASSES_PER_UNIT = 600_000, 1500, 4
+
+Fitted = tuple[list[Array], Array, Array, Array]  # what `FormulaPool.add` takes
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much is tried around one formula."""
+
+    features: int
+    places: int
+    grown: int
+    smaller: int
+    different: int
+    exchanged: int
+    steps: int  # of fitting a child
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Language:
+    """What a formula may be made of."""
+
+    vocabulary: Vocabulary
+    nodes: int
+    constants: int  # few rows cannot settle many
+    positive: list[int]  # the inputs that can be raised to any power
+
+
+class Explorer:
+    def __init__(
+        self, pool: FormulaPool, sample: Sample, language: Language, effort: Effort
+    ) -> None:
+        self.pool, self.sample, self.language, self.effort = pool, sample, language, effort
+        self._atoms = input_atoms(sample.inputs, language.vocabulary)
+        self._positive = language.positive if language.vocabulary.any_power else []
+        self.work = self.fits = 0
+
+    def plant(self, models: Sequence[Sum], rng: np.random.Generator) -> None:
+        self._gather([self._fitting(models, rng)])
+
+    def seeds(self) -> list[Sum]:
+        """A constant, a straight line and a power law."""
+        level = Term(float(np.median(self.sample.target)) or 1.0)
+        columns = np.flatnonzero(np.ptp(self.sample.inputs, axis=1)).tolist()
+        line = (level, *(Term(0.0, (Factor(codes.INPUT, column),)) for column in columns))
+        powers = tuple(Factor(codes.INPUT, column, 0.0, True) for column in self._positive)
+        return [(level,), line, (level._replace(factors=powers),)]
+
+    def advance(
+        self, parents: int, ceiling: float, rng: np.random.Generator, helpers: Executor | None
+    ) -> None:
+        """Helpers fit one parent's children while the next one's are being built."""
+        jobs = []
+        for row in self.pool.choose(parents, ceiling, rng):
+            job = self._fitting(self._children(row, ceiling, rng), rng)
+            jobs.append(helpers.submit(job).result if helpers else job)
+        self._gather(jobs)
+
+    def _children(self, row: int, ceiling: float, rng: np.random.Generator) -> list[Sum]:
+        pool, effort = self.pool, self.effort
+        survey = self.sample.survey(pool.tapes[row], 2 * effort.steps, effort.tolerance / 10)
+        self.work += _WORK_PER_PARENT + 10 * survey.values.size + survey.jacobian.size * 40
+        if not survey.loss < np.inf:
+            return []
+        pool.tapes[row], pool.losses[row] = survey.tape, max(survey.loss, self.sample.exact)
+        places = Places(survey.tape)
+        growth = Growth(survey, places, self.language.vocabulary, rng)
+        revision = Revision(survey, places, self._positive, growth.random)
+        if survey.loss <= self.sample.exact:
+            return [*revision.smaller(20), *revision.different(8), expanded(places.model)]
+        children = [*revision.smaller(effort.smaller), *revision.different(effort.different)]
+        features = growth.features(self._atoms, effort.features)
+        children += exchanges(survey, places, features, effort.exchanged, growth.random)
+        if pool.costs[row] < ceiling:
+            children += growth.children(features, effort.places, effort.grown)
+        self.work += growth.work
+        return children
+
+    def _fitting(
+        self, models: Sequence[Sum], rng: np.random.Generator
+    ) -> Callable[[], tuple[Fitted, int]]:
+        """A job that fits those of the models that are allowed and new. It draws nothing."""
+        language = self.language
+        tapes, starts = to_tapes(models)
+        self.work += _WORK_PER_NODE * len(tapes)
+        sizes, marks = np.diff(starts), kernels.tree_shapes.fingerprints(tapes, starts)
+        wanted = self.pool.worth_fitting(marks, rng) & (sizes <= language.nodes + 2)
+        wanted &= language.vocabulary.can_spell(tapes, starts)
+        wanted &= np.add.reduceat(tapes[:, codes.FREE], starts[:-1]) <= language.constants
+        tapes, starts = tapes[wanted.repeat(sizes)], np.append(0, sizes[wanted].cumsum())
+        self.fits += len(starts) - 1
+        return partial(self._fit, tapes, starts, marks[wanted], complexities(tapes, starts))
+
+    def _fit(self, tapes: Array, starts: Array, marks: Array, costs: Array) -> tuple[Fitted, int]:
+        losses, work = self.sample.fit(tapes, starts, self.effort.steps, self.effort.tolerance)
+        apart = [tapes[start:end] for start, end in pairwise(starts.tolist())]
+        return (apart, marks, costs, np.maximum(losses, self.sample.exact)), work
+
+    def _gather(self, jobs: Sequence[Callable[[], tuple[Fitted, int]]]) -> None:
+        fitted, work = zip(*(job() for job in jobs), strict=True)
+        self.work += sum(work) // _PASSES_PER_UNIT
+        tapes = [tape for some in fitted for tape in some[0]]
+        marks, costs, losses = (np.concatenate([some[k] for some in fitted]) for k in (1, 2, 3))
+        self.pool.add(tapes, marks, costs, losses, self.sample.exact)

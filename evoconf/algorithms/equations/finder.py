@@ -1,0 +1,175 @@
+"""Shares the work between scouts, which look for an exact law, and a search that refines the front.
+
+A scout fits a few dozen rows in one view of the target, and is soon replaced by a fresh one: few
+rows tell a law from a near miss, and a fresh start escapes a family of near misses. The refiner
+fits many rows and never restarts, which is what noisy data needs.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from evoconf.algorithms.equations.explorer import Effort, Explorer, Language
+from evoconf.algorithms.equations.judge import Equation, Judge
+from evoconf.algorithms.equations.pool import FormulaPool
+from evoconf.algorithms.equations.views import VIEWS, View, outlook
+from evoconf.core.errors import RunError
+from evoconf.core.population import Array
+from evoconf.core.state import State
+from evoconf.trees.algebra import Sum, loosened
+from evoconf.trees.expression import Node
+from evoconf.trees.rows import Rows, cores
+from evoconf.trees.simplifying import SumReader
+from evoconf.trees.spelling import Vocabulary
+from evoconf.trees.tape import Reading
+
+_GENERATION = 10**8  # units of work
+_JUDGED_ROWS, _REFINED_ROWS = 8192, 2048
+_SCOUTING = Effort(
+    features=300, places=14, grown=12, smaller=6, different=6, exchanged=6, steps=40, tolerance=0.01
+)
+_REFINING = Effort(
+    features=120, places=8, grown=5, smaller=4, different=2, exchanged=1, steps=8, tolerance=2e-3
+)
+_HEADROOM = 8.0  # how much more complex than the winner the refiner's formulas may grow
+_CEILING = 14.0
+_SHOWN = 12
+
+
+@dataclass
+class Findings(State):
+    front: list[Equation] = field(default_factory=list)  # the winner first
+    refiner: FormulaPool = field(default_factory=FormulaPool)
+    scout: FormulaPool = field(default_factory=FormulaPool)
+    scout_rows: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    scouts: int = 0
+    scout_life: int = 0  # work left
+    generation: int = 0
+    settled: int = 0  # generations that the winner has stood for
+    fits: int = 0
+
+
+class Finder:
+    def __init__(self, rows: Rows, vocabulary: Vocabulary, nodes: int, depth: int) -> None:
+        self.rows = rows.at_most(_JUDGED_ROWS)
+        distinct = np.unique(self.rows.inputs, axis=1).shape[1]
+        lowest = rows.inputs.min(axis=1)
+        positive = np.flatnonzero((lowest > 0) & (rows.inputs.max(axis=1) > lowest)).tolist()
+        self.language = Language(vocabulary, nodes, max(distinct - 2, min(distinct, 2)), positive)
+        self.judge = Judge(self.rows, rows, self.language, depth)
+        self._refined = self.rows.at_most(_REFINED_ROWS).sample()
+
+    def is_exact(self, found: Findings) -> bool:
+        return found.front[0].loss <= self.judge.sample.exact
+
+    def is_finished(self, found: Findings) -> bool:
+        """A long exact formula may be a series for a short one, so it has to stand for longer."""
+        return self.is_exact(found) and found.settled >= max(1, 2 * (found.front[0].cost - 12))
+
+    @np.errstate(all="ignore")
+    def begin(self, found: Findings, starts: Sequence[Node], rng: np.random.Generator) -> None:
+        explorer = Explorer(found.refiner, self._refined, self.language, _REFINING)
+        models = explorer.seeds()
+        for tree in starts:
+            reader = SumReader(len(self.rows.inputs))
+            model = loosened(reader.read(tree))
+            models += [] if reader.extras else [model]
+        explorer.plant(models, rng)
+        found.front = self.judge.admit([], [Reading(tape).model for tape in found.refiner.tapes])
+        found.fits += explorer.fits
+        if not found.front:
+            raise RunError("the squares of the target overflow; divide it by a power of ten")
+
+    @np.errstate(all="ignore")
+    def advance(self, found: Findings, rng: np.random.Generator) -> None:
+        """One generation's work."""
+        winner = found.front[0].length
+        found.generation += 1
+        with ThreadPoolExecutor(1) as thread:
+            helper = thread if cores() > 1 else None
+            if self.is_exact(found) and found.settled == 0:
+                self._shorten(found, rng, helper)
+            elif self._refiner_is_due(found):
+                self._refine(found, rng, helper)
+            else:
+                work = self._scout(found, _GENERATION, rng, helper)
+                while work < _GENERATION and not self.is_exact(found):
+                    work += self._scout(found, _GENERATION - work, rng, helper)
+        found.settled = found.settled + 1 if found.front[0].length == winner else 0
+
+    @np.errstate(all="ignore")
+    def shortlist(self, found: Findings) -> list[Node]:
+        """The winner, a spread of smaller formulas and the next larger ones, all tidied."""
+        winner, *others = found.front
+        smaller = [one for one in others if one.size < winner.size]
+        picks = np.unique(np.linspace(0, len(smaller) - 1, min(len(smaller), _SHOWN - 3)).round())
+        larger = [one for one in others if one.size > winner.size][:2]
+        chosen = [winner, *(smaller[int(pick)] for pick in picks), *larger]
+        return [self.judge.tree(self.judge.tidied(one)) for one in chosen]
+
+    def _refiner_is_due(self, found: Findings) -> bool:
+        """The worse the winner fits, the likelier it is that the data is noisy."""
+        loss, turn = found.front[0].loss, found.generation
+        if turn < 4 or self.is_exact(found):
+            return False
+        return turn % 4 > 0 if loss > 0.01 else turn % (3 if loss > 3e-4 else 10) == 0
+
+    def _refine(self, found: Findings, rng: np.random.Generator, helper: Executor | None) -> None:
+        explorer = Explorer(found.refiner, self._refined, self.language, _REFINING)
+        explorer.plant([_model(equation) for equation in found.front], rng)
+        while explorer.work < _GENERATION:
+            explorer.advance(3, found.front[0].cost + _HEADROOM, rng, helper)
+        self._report(found, explorer, VIEWS["plain"])
+
+    def _scout(
+        self, found: Findings, work: int, rng: np.random.Generator, helper: Executor | None
+    ) -> int:
+        """Let the current scout, or a new one, do up to this much work. Returns what it did."""
+        inputs, fresh = len(self.rows.inputs), found.scout_life <= 0
+        found.scouts += fresh
+        view, dialect = outlook(found.scouts - 1, self.rows.target, self.language.vocabulary)
+        if fresh:
+            # Lives of 1, 2, 1, 4, 1, 2, 1, 8...: whatever length suits the table gets its share.
+            life = _LIFE * (found.scouts & -found.scouts) if dialect.nested else 0.3
+            found.scout, found.scout_life = FormulaPool(), int(life * _GENERATION)
+            found.scout_rows = rng.permutation(len(self.rows))[: 64 if inputs <= 5 else 128]
+        sample = view.sample(self.rows.take(found.scout_rows))
+        pool, language = found.scout, replace(self.language, vocabulary=dialect)
+        explorer = Explorer(pool, sample, language, _SCOUTING)
+        if fresh:
+            explorer.plant(explorer.seeds(), rng)
+        ceiling = (_CEILING + 2 * inputs) * (1 if dialect.nested else 2)
+        ceiling = found.front[0].cost if self.is_exact(found) else ceiling
+        while explorer.work < min(work, found.scout_life):
+            if not pool.tapes or pool.losses.min() <= sample.exact:
+                found.scout_life = 0
+                break
+            explorer.advance(4, ceiling, rng, helper)
+        found.scout_life -= explorer.work
+        return self._report(found, explorer, view)
+
+    def _shorten(self, found: Findings, rng: np.random.Generator, helper: Executor | None) -> None:
+        """Look among the relatives of an exact formula for a neater one."""
+        sample = self.rows.take(rng.permutation(len(self.rows))[:128]).sample()
+        explorer = Explorer(FormulaPool(), sample, self.language, _SCOUTING)
+        explorer.plant([_model(found.front[0])], rng)
+        while explorer.pool.tapes and explorer.work < _GENERATION:
+            explorer.advance(4, found.front[0].cost + 3, rng, helper)
+        self._report(found, explorer, VIEWS["plain"])
+
+    def _report(self, found: Findings, explorer: Explorer, view: View) -> int:
+        """Put an explorer's news before the judge. Returns the work of both."""
+        news = explorer.pool.news(explorer.sample.exact)
+        models = [view.restore(Reading(tape).model, self.rows.target) for tape in news]
+        found.front = self.judge.admit(found.front, models)
+        found.fits += explorer.fits
+        return explorer.work + _GENERATION // 100 + len(models) * 100 * self.judge.sample.width
+
+
+_LIFE = 1
+
+
+def _model(equation: Equation) -> Sum:
+    return loosened(Reading(equation.tape).model)

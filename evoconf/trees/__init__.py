@@ -1,0 +1,1 @@
+"""Expression trees: the field, its operators, and the algebra that fits and prints formulas."""
