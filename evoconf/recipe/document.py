@@ -72,7 +72,7 @@ class Document:
                 line, column = self.tree.items[id(value)][2 * step : 2 * step + 2]
                 key_at = value_at = (line, column)
                 value = value[step]
-            elif not isinstance(value, str):  # a string may be the short form of what is sought
+            elif step != 0:  # a list of one may be written as its only item
                 break
         if offset == AT_KEY or value is None or isinstance(value, dict | list):
             return key_at

@@ -23,7 +23,7 @@ _EXPECTED = {
     "formula_type": "a formula",
     "bool_type": "true or false",
     "callable_type": "a function",
-    "none_required": "nothing",
+    "none_required": "empty",
 }
 _OUT_OF_BOUNDS = {
     "greater_than": "more than {gt}",
@@ -44,7 +44,7 @@ def reword(error: ValidationError, model: type[BaseModel], data: Any) -> list[Fi
         telling = [one for one in details if not _is_mismatch(one)]
         if not telling:
             if path not in parents:
-                findings.append(Finding(_mismatch(details), path))
+                findings.append(Finding(_mismatch(details, path), path))
         elif telling[0]["type"] == "extra_forbidden":
             hint = suggestion(path[-1], _keys_at(model, data, path[:-1]))
             findings.append(Finding(f"unknown key '{path[-1]}'{hint}", path, AT_KEY))
@@ -70,7 +70,12 @@ def _is_mismatch(detail: ErrorDetails) -> bool:
     return detail["type"] in (*_EXPECTED, "literal_error", "is_instance_of")
 
 
-def _mismatch(details: list[ErrorDetails]) -> str:
+def _must_be(path: KeyPath, wanted: str, found: object) -> str:
+    subject = f"'{path[-1]}'" if path and isinstance(path[-1], str) else "this item"
+    return f"{subject} must be {wanted}, not {describe(found)}"
+
+
+def _mismatch(details: list[ErrorDetails], path: KeyPath) -> str:
     found, wanted, words = details[0]["input"], [], []
     for detail in details:
         if detail["type"] == "literal_error":
@@ -82,12 +87,12 @@ def _mismatch(details: list[ErrorDetails]) -> str:
     if "a number" in wanted:
         wanted = [one for one in wanted if one != "a whole number"]
     *others, last = dict.fromkeys(wanted or ["something else"])
-    message = f"expected {', '.join(others)}{' or ' * bool(others)}{last}, found {describe(found)}"
+    message = _must_be(path, f"{', '.join(others)} or {last}" if others else last, found)
     if not isinstance(found, str):
         return message + "; quote this" * (wanted == ["text"] and isinstance(found, int | float))
-    if re.fullmatch(r"-?0\d+", found) and "number" in message:
+    if re.fullmatch(r"-?0\d+", found) and "number" in "".join(wanted):
         return f"{message}; write it without the leading zero"
-    if re.fullmatch(r"-?\d+,\d+", found) and "number" in message:
+    if re.fullmatch(r"-?\d+,\d+", found) and "number" in "".join(wanted):
         return f"{message}; write numbers with a decimal point and no commas"
     hint = suggestion(found, words)
     return message + hint * hint.endswith("?")
@@ -99,7 +104,7 @@ def _finding(detail: ErrorDetails, path: KeyPath) -> Finding:
         message = f"the key '{path[-1]}' is missing"
     elif kind in _OUT_OF_BOUNDS:
         bounds = {name: f"{bound:,}".removesuffix(".0") for name, bound in context.items()}
-        message = f"expected {_OUT_OF_BOUNDS[kind].format(**bounds)}, found {describe(found)}"
+        message = _must_be(path, _OUT_OF_BOUNDS[kind].format(**bounds), found)
     elif kind in ("too_short", "too_long"):
         side, count = ("least", "min_length") if kind == "too_short" else ("most", "max_length")
         items = f"{context[count]} item{'s' * (context[count] != 1)}"
@@ -107,7 +112,7 @@ def _finding(detail: ErrorDetails, path: KeyPath) -> Finding:
     elif kind == "string_too_short":
         message = "this text cannot be empty"
     elif kind == "string_pattern_mismatch":
-        message = f"expected text of the form {context['pattern']}, found {describe(found)}"
+        message = _must_be(path, f"text of the form {context['pattern']}", found)
     elif kind == "invalid_key":
         message = f"expected a name as the key, found {describe(found)}"
     else:  # our own validators, which word their messages themselves
@@ -124,7 +129,7 @@ def describe(value: object) -> str:
         return f"'{value if len(value) <= 40 else value[:37] + '...'}'"
     if isinstance(value, int | float):
         return str(value)[:40]
-    named = {type(None): "nothing", list: "a list", dict: "a mapping"}
+    named = {type(None): "empty", list: "a list", dict: "a mapping"}
     return named.get(type(value), f"a {type(value).__name__}")
 
 
@@ -138,7 +143,8 @@ def _keys_at(model: type[BaseModel], data: Any, path: KeyPath) -> list[str]:
         data = data[step]
     meant = _meant(classes, data)
     keys = [info.alias or name for one in meant for name, info in one.model_fields.items()]
-    return list(dict.fromkeys(keys))
+    # Under `termination`, the keys are the names of components.
+    return list(dict.fromkeys(keys or REGISTRY.get(str(path[-1]), ())))
 
 
 def _meant(classes: list[type[BaseModel]], data: Any) -> list[type[BaseModel]]:

@@ -68,8 +68,7 @@ def _excused(finding: Finding, plugin_text: str) -> Finding:
     if not (unknown and plugin_text) or (unknown[1] == "key" and finding.path[0] != "termination"):
         return finding
     if unknown[2] not in plugin_text:
-        return replace(
-            finding, message=f"no plugin mentions this {finding.message}", severity="warning"
-        )
+        message = f"{unknown[0]}, which no plugin mentions{finding.message[unknown.end() :]}"
+        return replace(finding, message=message, severity="warning")
     message = f"'{unknown[2]}' seems to come from a plugin; it and what rests on it are unchecked"
     return replace(finding, message=message, severity="note")

@@ -1,3 +1,4 @@
+name: basic
 description: Numbers to tune, with a formula to minimise and a constraint.
 # The can that holds a third of a litre with the least metal.
 

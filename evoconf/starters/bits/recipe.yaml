@@ -1,3 +1,4 @@
+name: bits
 description: A classic genetic algorithm on bit fields, with every part named.
 seed: 1
 

@@ -1,3 +1,4 @@
+name: command
 description: Score candidates with any program that reads a file and prints numbers.
 
 genome:

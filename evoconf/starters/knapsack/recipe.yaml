@@ -1,3 +1,4 @@
+name: knapsack
 description: Choose rows of a table, within a limit.
 
 data:

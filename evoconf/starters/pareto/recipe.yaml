@@ -1,3 +1,4 @@
+name: pareto
 description: Two objectives that pull apart; the result is a front of compromises.
 # An open-topped box folded from a sheet: hold a lot, and use little card.
 

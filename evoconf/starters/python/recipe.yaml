@@ -1,3 +1,4 @@
+name: python
 description: Score candidates with your own Python function.
 
 data:

@@ -1,3 +1,4 @@
+name: regression
 description: Find a formula that fits a table.
 
 data:

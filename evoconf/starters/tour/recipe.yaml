@@ -1,3 +1,4 @@
+name: tour
 description: Put things in order, as in the shortest round trip.
 
 data:

@@ -1,0 +1,4 @@
+genome:
+  x: {type: real, range: [0, 10]}
+minimize: x
+start: files/start.csv

@@ -1,0 +1,3 @@
+genome:
+  m: {type: choice, values: [steel, wood]}
+minimize: m == "stel"

@@ -1,0 +1,4 @@
+genome:
+  x: {type: bool, when: y}
+  y: bool
+minimize: y

@@ -1,0 +1,5 @@
+raise SystemExit("validate must not import this")
+
+
+def simulate(x, thickness):
+    return {"mass": x * thickness}

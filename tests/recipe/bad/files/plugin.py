@@ -1,0 +1,1 @@
+raise SystemExit("validate must not run this, though it mentions creep")

@@ -1,0 +1,3 @@
+genome:
+  x: {type: bits, width: 4, encoding: grey}
+minimize: x

@@ -1,0 +1,4 @@
+data: {x: 1}
+genome:
+  x: {type: real, range: [0, 10]}
+minimize: x

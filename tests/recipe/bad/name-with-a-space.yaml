@@ -1,0 +1,4 @@
+genome:
+  beam width: bool
+  lambda: bool
+minimize: 1

@@ -1,0 +1,2 @@
+genome:
+  x: {type: real, range: [0, 10]}

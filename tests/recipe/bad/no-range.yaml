@@ -1,0 +1,3 @@
+genome:
+  x: real
+minimize: x

@@ -1,0 +1,3 @@
+genome:
+  x: {range: [0, 1]}
+minimize: x

@@ -1,0 +1,3 @@
+genome:
+  a: {type: bool, length: 8}
+maximize: a

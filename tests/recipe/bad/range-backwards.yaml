@@ -1,0 +1,3 @@
+genome:
+  x: {type: real, range: [5, 1]}
+minimize: x

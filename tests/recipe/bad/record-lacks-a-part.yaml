@@ -1,0 +1,3 @@
+genome:
+  m: {type: choice, values: {steel: {density: 7.8}, wood: {densty: 0.6}}}
+minimize: m.density

@@ -1,0 +1,3 @@
+genome:
+  s: {type: subset, of: 3, size: 5}
+minimize: sum(s)

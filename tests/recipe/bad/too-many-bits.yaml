@@ -1,0 +1,3 @@
+genome:
+  x: {type: bits, width: 64}
+minimize: x

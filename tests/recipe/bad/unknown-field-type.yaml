@@ -1,0 +1,3 @@
+genome:
+  x: {type: rael, range: [0, 1]}
+minimize: x

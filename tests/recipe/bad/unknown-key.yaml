@@ -1,0 +1,3 @@
+genome:
+  x: {type: real, range: [0, 10]}
+minimise: x

@@ -1,0 +1,5 @@
+genome:
+  width: {type: real, range: [0, 1]}
+minimize: >
+  width^2
+  + 3 * widht

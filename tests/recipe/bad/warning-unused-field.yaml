@@ -1,0 +1,5 @@
+genome:
+  x: bool
+  spare: bool
+define: {idle: 2 * spare}
+minimize: x

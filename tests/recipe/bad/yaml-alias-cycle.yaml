@@ -1,0 +1,3 @@
+genome: &g
+  x: *g
+minimize: x

@@ -1,0 +1,1 @@
+data: {t: "C:\work\items.csv"}

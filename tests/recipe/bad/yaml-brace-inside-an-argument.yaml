@@ -1,0 +1,4 @@
+genome:
+  x: {type: real, range: [0, 10]}
+evaluate: {type: command, run: [sim, --x={x}], outputs: [y]}
+minimize: y

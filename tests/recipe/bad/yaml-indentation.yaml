@@ -1,0 +1,4 @@
+genome:
+    x: bool
+  y: bool
+minimize: x + y

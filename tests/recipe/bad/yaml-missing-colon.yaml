@@ -1,0 +1,3 @@
+genome
+  x: bool
+minimize: x

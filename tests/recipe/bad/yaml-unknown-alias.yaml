@@ -1,0 +1,3 @@
+genome:
+  x: *field
+minimize: x

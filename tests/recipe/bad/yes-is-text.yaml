@@ -1,0 +1,4 @@
+genome:
+  x: {type: real, range: [0, 10]}
+evaluate: {type: python, function: files/model.py:simulate, outputs: [mass], batch: yes}
+minimize: mass
