@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evoconf.comparison.api import compare
     from evoconf.core.errors import RecipeError, RunError
-    from evoconf.engine.api import load, run
+    from evoconf.engine.api import load, resume, run
+    from evoconf.engine.interrupts import Interrupted
     from evoconf.engine.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["RecipeError", "Result", "RunError", "compare", "load", "run"]
+__all__ = ["Interrupted", "RecipeError", "Result", "RunError", "compare", "load", "resume", "run"]
 
 # Imported on first use, so that `evoconf --help` and worker processes start quickly.
 _HOMES = {
+    "Interrupted": "engine.interrupts",
     "RecipeError": "core.errors",
     "RunError": "core.errors",
     "Result": "engine.result",
     "compare": "comparison.api",
     "load": "engine.api",
+    "resume": "engine.api",
     "run": "engine.api",
 }
 

@@ -1,46 +1,114 @@
 """`evoconf run`."""
 
+from __future__ import annotations
+
 import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evoconf.cli.base import INFEASIBLE, command
+from evoconf.cli.base import INFEASIBLE, INTERRUPTED, command
+
+if TYPE_CHECKING:
+    from evoconf.engine.pipeline import Pipeline
+    from evoconf.engine.result import Result
+    from evoconf.recipe.binding import Assembly
+
+Seed = Annotated[int | None, typer.Option(min=0, help="Instead of the recipe's seed.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="A.B=VALUE", help="Change one setting; repeatable."),
+]
+Out = Annotated[Path | None, typer.Option(help="A new or empty folder [default: runs/NAME-TIME].")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Calls of your code to make at once.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Make the calls on a Dask cluster.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print result.json alone.")]
 
 
 @command("run")
 def run(
     recipe: Annotated[Path, typer.Argument(help="The recipe's YAML file.")],
-    seed: Annotated[int | None, typer.Option(min=0, help="Instead of the recipe's seed.")] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="A.B=VALUE", help="Change one setting; repeatable."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder [default: runs/NAME-TIME].")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print result.json alone.")] = False,
+    seed: Seed = None,
+    settings: Settings = None,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run a recipe."""
-    from evoconf.cli.progress import watching
-    from evoconf.cli.summary import heading, summary
-    from evoconf.engine.api import begin, prepare
-    from evoconf.engine.folder import claim, claim_default, write_result
+    from evoconf.engine.api import begin, require_code
+    from evoconf.engine.folder import claim, claim_default
+
+    with stdout_spared(as_json):
+        assembly = assembled(recipe, seed, settings)
+    require_code(assembly, scheduler)
+    folder = claim(out) if out else claim_default(assembly.recipe.name or "")
+    carry_out(begin(assembly, folder, workers, scheduler), as_json)
+
+
+def assembled(recipe: Path, seed: int | None, settings: list[str] | None) -> Assembly:
+    from evoconf.engine.api import prepare
     from evoconf.recipe.diagnostics import render
     from evoconf.recipe.document import parse_overrides
 
     assembly = prepare(recipe, seed, parse_overrides(settings or []))
     if assembly.notes:
         print(render(assembly.notes), file=sys.stderr)
-    folder = claim(out) if out else claim_default(assembly.recipe.name or "")
-    pipeline = begin(assembly, folder)
-    print(heading(assembly, pipeline.workplace.seed), file=sys.stderr if as_json else sys.stdout)
-    with watching(assembly.rules) as watch:
-        result = pipeline.run(watch)
-    write_result(folder, result)
-    result.folder = folder
-    print(json.dumps(result.summary, indent=2) if as_json else summary(result))
+    return assembly
+
+
+def carry_out(pipeline: Pipeline, as_json: bool) -> None:
+    """Run to the end, show the result, and exit with its status."""
+    import shlex
+
+    from evoconf.cli.progress import watching
+    from evoconf.cli.summary import heading, summary
+    from evoconf.core.errors import RunError
+    from evoconf.engine.interrupts import Interrupted
+
+    assert pipeline.folder
+    how_to_resume = f"to go on: evoconf resume {shlex.quote(str(pipeline.folder.path))}"
+    result: Result | None
+    interrupted = False
+    try:
+        with stdout_spared(as_json), watching(pipeline.assembly.rules) as watch:
+            print(heading(pipeline.assembly, pipeline.seed), flush=True)
+            result = pipeline.run(watch)
+    except KeyboardInterrupt as stop:
+        result, interrupted = (stop.result if isinstance(stop, Interrupted) else None), True
+    except RunError as error:
+        raise RunError(f"{error}\nthe run so far is in {pipeline.folder.path}") from None
+    if result:
+        print(json.dumps(result.summary, indent=2) if as_json else summary(result), flush=True)
+    if interrupted or not result:
+        print(f"interrupted; {how_to_resume}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
+
+
+@contextmanager
+def stdout_spared(wanted: bool) -> Iterator[None]:
+    """Sends to stderr whatever is printed meanwhile, by compiled code and other programs too."""
+    if not wanted:
+        yield
+        return
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)

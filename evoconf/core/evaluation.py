@@ -1,7 +1,7 @@
 """The contract between scoring and the user's own code."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -41,13 +41,17 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of the first `done` rows of a batch; the allowance cut off the rest."""
+    """What became of the first `done` rows of a batch; the allowance cut off the rest.
+
+    A batch that is cut short is run again, if at all, whole and from a copy of the earlier state.
+    """
 
     done: int
     outputs: dict[str, Array]  # (done, ...) floats, NaN where failed; `ragged` if shapes differ
     causes: dict[int, str]  # failed row -> why, also for a failure remembered by the cache
     calls: int  # calls of the user's code, which count as evaluations
     failures: list[str]  # "kind: detail" for each call that failed and that no retry made good
+    called: Sequence[int] | None = None  # the rows that needed a call, if the cache served others
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Workplace:
     folder: Path | None = None  # the run folder
     workers: int | None = None
     scheduler: str | None = None
+    trace: Path | None = None  # a folder for an account of each call, and for what it leaves
 
 
 class Runner(ABC):
@@ -83,9 +88,20 @@ class Runner(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def remembered(self) -> int:
+        """How many different candidates it would never call the user's code on again."""
+        return 0
+
+    def waiting(self) -> bool:
+        """Whether the last batch was cut short for want of results from outside."""
+        return False
+
     def in_doubt(self, state: Any) -> bool:
         """Whether the latest calls failed, so that a resumed run may have to repeat them."""
         return False
+
+    def forget_failures(self, state: Any) -> None:  # noqa: B027
+        """Have a resumed run repeat those latest calls."""
 
 
 class Evaluator(Component):

@@ -1,19 +1,26 @@
-"""The folder that a run writes."""
+"""The folder that a run writes, locked while the run is live."""
 
-import csv
-import io
 import itertools
 import json
-import math
+import os
 import re
 import time
 from pathlib import Path
 from typing import Any
 
 from evoconf.core.errors import RecipeError
-from evoconf.data.csv_text import protect
+from evoconf.engine import checkpoint
+from evoconf.engine.files import csv_text, write_atomically
+from evoconf.engine.loop import RunState
+from evoconf.engine.manifest import Manifest
 from evoconf.engine.result import Result
-from evoconf.recipe.document import dump_recipe
+from evoconf.recipe.binding import Assembly
+from evoconf.recipe.document import dump_recipe, open_document
+
+RECIPE_FILE = "recipe.yaml"
+RESULT_FILE = "result.json"
+CHECKPOINT_SECONDS = 2.0  # at least this long between checkpoints,
+CHECKPOINT_SHARE = 0.01  # and long enough that they take no more than this share of the time
 
 
 def claim(out: Path) -> Path:
@@ -21,7 +28,8 @@ def claim(out: Path) -> Path:
     try:
         out.mkdir(parents=True, exist_ok=True)
         if any(out.iterdir()):
-            raise RecipeError(f"the folder {out} is not empty; choose another")
+            hint = "`evoconf resume` it or " if (out / RECIPE_FILE).exists() else ""
+            raise RecipeError(f"the folder {out} is not empty; {hint}choose another")
     except OSError as error:
         raise RecipeError(f"cannot write to {out}: {error.strerror}") from None
     return out
@@ -35,6 +43,8 @@ def claim_default(name: str) -> Path:
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
+            if not folder.parent.is_dir():
+                raise RecipeError("cannot write to runs, which is a file; use --out") from None
             continue
         except OSError as error:
             raise RecipeError(f"cannot write to {folder}: {error.strerror}") from None
@@ -42,37 +52,79 @@ def claim_default(name: str) -> Path:
     return folder
 
 
-def write_atomically(path: Path, text: str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", newline="")
-    partial.replace(path)
+class RunFolder:
+    """The system frees the lock when the process ends, however it ends."""
+
+    def __init__(self, path: Path, fresh: bool) -> None:
+        self.path = path
+        self.root = path.absolute()  # the user's function may change the working folder
+        self._stamps: dict[Path, int | None] = {}
+        try:
+            self._lock = (path / ".lock").open("x" if fresh else "a")
+        except FileExistsError:
+            raise RecipeError(f"another run has just taken the folder {path}") from None
+        except OSError as error:
+            raise RecipeError(f"cannot write to {path}: {error.strerror}") from None
+        if not _locked(self._lock.fileno()):
+            self.close()
+            raise RecipeError(f"the run in {path} is still going; stop it first")
+        self.due = CHECKPOINT_SECONDS  # on the run's clock
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def begin(self, assembly: Assembly, seed: int, manifest: Manifest | None = None) -> None:
+        """From here on the run can be resumed."""
+        saved, runner = assembly.saved_recipe(seed), assembly.problem.runner
+        self._manifest = manifest or Manifest.of(assembly, saved)
+        if manifest:  # all but the rules stays as the release that began the run wrote it
+            written = open_document(self.root / RECIPE_FILE).data
+            saved = written | {"termination": saved["termination"]}
+        write_atomically(self.root / RECIPE_FILE, dump_recipe(saved))
+        self._manifest.write(self.root)
+        self._stamps = {file: _stamp(file) for file in (runner.mentioned_files if runner else ())}
+
+    def spare_written_files(self) -> None:
+        """A file that the evaluator writes, such as a log, must not stand in a resume's way."""
+        if written := {file.name for file, stamp in self._stamps.items() if _stamp(file) != stamp}:
+            kept = [entry for entry in self._manifest.mentioned_files if entry[0] not in written]
+            self._manifest.mentioned_files = kept
+            self._manifest.write(self.root)
+            self._stamps = {f: stamp for f, stamp in self._stamps.items() if f.name not in written}
+
+    def save(self, state: RunState, companions: dict[str, Any], with_history: bool) -> None:
+        started = time.perf_counter()
+        checkpoint.save(self.root, state, companions)
+        if with_history and state.history:
+            write_atomically(self.root / "history.csv", csv_text(state.history))
+        cost = time.perf_counter() - started
+        self.due = state.seconds + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
+
+    def write_result(self, result: Result) -> None:
+        write_atomically(self.root / "history.csv", csv_text(result.history))
+        if result.front:
+            write_atomically(self.root / "front.csv", csv_text(list(map(_flat, result.front))))
+        write_atomically(self.root / RESULT_FILE, json.dumps(result.summary, indent=2) + "\n")
+        result.folder = self.path
 
 
-def write_result(folder: Path, result: Result) -> None:
-    write_atomically(folder / "recipe.yaml", dump_recipe(result.recipe))
-    write_atomically(folder / "history.csv", _csv(result.history))
-    if result.front:
-        write_atomically(folder / "front.csv", _csv([_flat(record) for record in result.front]))
-    write_atomically(folder / "result.json", json.dumps(result.summary, indent=2) + "\n")
+def _locked(descriptor: int) -> bool:
+    if os.name != "posix":
+        return True
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # some cluster file systems have no locks
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+def _stamp(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     fields = record["fields"]
     scores = {f"{k} (objective)" if k in fields else k: v for k, v in record["objectives"].items()}
     return scores | fields
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float) and not math.isfinite(value):
-        return ""
-    if isinstance(value, str):
-        return protect(value)
-    return json.dumps(value) if isinstance(value, list | dict | bool) else value
-
-
-def _csv(rows: list[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(protect, rows[0]))
-    writer.writerows([_cell(row.get(name)) for name in rows[0]] for row in rows)
-    return text.getvalue()

@@ -2,27 +2,29 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from evoconf.algorithms.fronts import first_front
+from evoconf import kernels
 from evoconf.core.errors import RecipeError, RunError
-from evoconf.core.evaluation import Allowance, Workplace
+from evoconf.core.evaluation import Allowance
 from evoconf.core.population import Genes, Population, count
 from evoconf.core.progress import Progress
 from evoconf.core.state import State
+from evoconf.engine import finalists
 from evoconf.engine.history import summarise
-from evoconf.engine.result import Result
-from evoconf.problem.records import records
 from evoconf.problem.scoring import Scorer, Tally
 from evoconf.recipe.binding import Assembly
+from evoconf.termination.settings import stop_rules
 
 _IDLE_GENERATIONS = 200
+
+Watch = Callable[[Progress], None]
 
 
 @dataclass
@@ -36,6 +38,7 @@ class RunState(State):
     population: Population | None = None  # of the last complete generation
     unreported: Population | None = None  # the last batch, if its generation is not complete
     best: Population | None = None
+    finalists: Population | None = None  # the best few ever seen, when scores are noisy
     generation: int = -1
     last_gain: int = 0  # the generation in which the best, or the hypervolume, last improved
     last_evaluation: int = 0  # the generation in which something new was last scored
@@ -49,99 +52,136 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class Pipeline:
-    """An assembled recipe and the state of one run of it."""
+class Loop:
+    """`state` moves only by whole batches, so where a run stopped never changes its course."""
 
-    def __init__(self, assembly: Assembly, workplace: Workplace) -> None:
-        self.assembly, self.workplace = assembly, workplace
+    def __init__(self, assembly: Assembly, seed: int, state: RunState | None = None) -> None:
+        self.assembly, self.seed = assembly, seed
         self.problem, self.search = assembly.problem, assembly.search
         self.scorer = Scorer(self.problem, self.search.probes)
-        rng = np.random.default_rng(workplace.seed)
-        self.state = RunState(rng, self.search.start(rng), self.scorer.start())
-        self._limits = assembly.recipe.termination
+        if state is None:
+            rng = np.random.default_rng(seed)
+            state = RunState(rng, self.search.start(rng), self.scorer.start())
+        self.state = state
+        self.latest = state  # `state`, or a copy that has the part of a batch that was cut short
+        self.interrupted = False
         self._sign = self.problem.goals.objectives[0].sign
         self._started = time.perf_counter()
+        self._compiling: Callable[[], float] = float
+        self.limit(assembly.recipe.termination)
 
-    def run(self, watch: Callable[[Progress], None] | None = None) -> Result:
-        state, runner = self.state, self.problem.runner
-        try:
-            if runner:
-                state.tally.runner = runner.open(self.workplace, state.tally.runner)
+    def limit(self, limits: dict[str, float]) -> None:
+        self._rules = stop_rules(limits)
+        self.budget = limits.get("evaluations", math.inf)
+        self._seconds = limits.get("seconds", math.inf)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """The clock runs within this context."""
+        with ExitStack() as stack:
             # BLAS sums change their last bits with the number of threads.
-            with _thread_pools().limit(limits=1, user_api="blas"):
-                self._started = time.perf_counter() - state.seconds
-                while True:
-                    progress = self._progress(self._step())
-                    if watch:
-                        watch(progress)
-                    if reason := self._reason_to_stop(progress):
-                        return self._result(reason)
-        except RecipeError as error:
-            raise RecipeError.of(self.assembly.document.locate(error.findings)) from None
-        finally:
-            if runner:
-                runner.close()
+            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            if self._seconds < math.inf:  # or a first run could spend all its time compiling
+                self._compiling = stack.enter_context(kernels.clock.compiling())
+            self._started = time.perf_counter() - self.state.seconds
+            try:
+                yield
+            except RecipeError as error:
+                raise RecipeError.of(self.assembly.document.locate(error.findings)) from None
 
-    def _elapsed(self) -> float:
-        return time.perf_counter() - self._started
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._started - self._compiling()
 
-    def _out_of_time(self) -> bool:
-        return self._elapsed() >= self._limits.get("seconds", math.inf)
+    def expired(self) -> bool:
+        return self.interrupted or (self._seconds < math.inf and self.elapsed() >= self._seconds)
 
-    def _step(self) -> Population | None:
-        """Score one batch. Returns the population if that completes a generation."""
+    def advance(self, watch: Watch, batches: float = math.inf) -> str | None:
+        """Go on until there is a reason to stop, and return it."""
+        reason = self.reason_to_rest()
+        while reason is None and batches > 0:
+            progress = self._progress(self._step())
+            watch(progress)
+            reason, batches = self._reason_to_stop(progress), batches - 1
+        return reason
+
+    def reason_to_rest(self) -> str | None:
+        """Why a run that is taken up again has nothing to do."""
+        state = self.latest = self.state
+        if state.best is None:
+            return None
+        reason = self._reason_to_stop(
+            self._progress(None if state.unreported else state.population)
+        )
+        # The calls that a batch had finished when time ran out still belong in the result.
+        return None if reason == "seconds" and state.pending and self.problem.runner else reason
+
+    def pending(self) -> Genes:
         state = self.state
         if state.pending is None:
             state.pending = self.search.ask(state.search, state.rng)
-        before = state.tally.evaluations
-        calls = self._limits.get("evaluations", math.inf) - before
-        scored = self.scorer.score(state.tally, state.pending, Allowance(calls, self._out_of_time))
-        if state.tally.evaluations > before:
-            state.last_evaluation = state.generation + 1
-        if len(scored):
-            self._keep_best(scored)
-            state.unreported = scored
-        if len(scored) < count(state.pending):
+        return state.pending
+
+    def _step(self) -> Population | None:
+        """Score one batch. Returns the population if that completes a generation."""
+        state, genes = self.state, self.pending()
+        before, size = state.tally.evaluations, count(genes)
+        calls = self.budget - before
+        tally = state.tally.copy() if self.problem.runner or calls < size else state.tally
+        scored = self.scorer.score(tally, genes, Allowance(calls, self.expired))
+        if len(scored) < size:
+            self.latest = replace(state, tally=tally)
+            if len(scored):
+                self._keep_best(self.latest, scored)
             return None
-        state.pending = None
+        self.latest, state.tally, state.pending = state, tally, None
+        if tally.evaluations > before:
+            state.last_evaluation = state.generation + 1
+        self._keep_best(state, scored)
         population = self.search.tell(state.search, scored, state.rng)
         if population is not None:
             self._end_generation(population)
         return population
 
-    def _keep_best(self, scored: Population) -> None:
-        state, row = self.state, scored.best_row()
+    def _keep_best(self, state: RunState, scored: Population) -> None:
+        state.unreported, row = scored, scored.best_row()
         if state.best is None or scored.standing(row) < state.best.standing(0):
             state.best = scored.take(np.array([row]))
             if not self.problem.several_objectives or state.best.violation[0] > 0:
                 state.last_gain = state.generation + 1
+        if self.problem.runner and self.problem.runner.noisy:
+            state.finalists = finalists.leaders(self.problem, [state.finalists, scored])
 
     def _end_generation(self, population: Population) -> None:
         state = self.state
         state.generation += 1
         state.population, state.unreported = population, None
-        row = self._row(state.generation, population) | self.search.statistics(state.search)
+        row = self.row(state.generation, population) | self.search.statistics(state.search)
         state.history.append(row)
         if row.get("hypervolume", -math.inf) > state.hypervolume:
             state.hypervolume, state.last_gain = row["hypervolume"], state.generation
         if state.generation == 0:
-            self._require_a_survivor()
+            self.require_a_survivor()
 
-    def _require_a_survivor(self) -> None:
-        best = self.state.best
-        if best is None:
+    def has_survivor(self) -> bool:
+        return self.latest.best is not None and math.isfinite(self.latest.best.violation[0])
+
+    def require_a_survivor(self) -> None:
+        tally = self.latest.tally
+        if self.latest.best is None:
             raise RunError("the run ended before any candidate was scored")
-        if math.isinf(best.violation[0]):
-            cause = next(iter(self.state.tally.causes))
+        if not self.has_survivor():
+            if self.problem.runner:
+                self.problem.runner.forget_failures(tally.runner)
+            cause = next(iter(tally.examples.values()))
             raise RunError(f"every candidate of generation 0 failed; the first cause: {cause}")
 
-    def _row(self, generation: int, population: Population) -> dict[str, float]:
-        counts = {"generation": generation, "evaluations": self.state.tally.evaluations}
+    def row(self, generation: int, population: Population) -> dict[str, float]:
+        counts = {"generation": generation, "evaluations": self.latest.tally.evaluations}
         return counts | summarise(self.problem, population)
 
     def _progress(self, population: Population | None) -> Progress:
-        state = self.state
-        state.seconds = self._elapsed()
+        state = self.latest
+        state.seconds = self.state.seconds = self.elapsed()
         violation, cost = state.best.standing(0) if state.best else (math.inf, math.inf)
         best = self._sign * cost + 0.0 if violation == 0 else None
         stagnation = state.generation - state.last_gain
@@ -151,45 +191,20 @@ class Pipeline:
         )
 
     def _reason_to_stop(self, progress: Progress) -> str | None:
-        for rule in self.assembly.rules:
+        state, runner = self.state, self.problem.runner
+        for rule in self._rules:
             if rule.met(progress):
                 return rule.type_name
+        if self.interrupted:
+            return "interrupted"
+        if (
+            self.latest is not state
+        ):  # or too little of the budget is left for a candidate's repeats
+            return "waiting" if runner and runner.waiting() else "evaluations"
         if progress.population is None:
             return None
-        if self.state.generation - self.state.last_evaluation >= _IDLE_GENERATIONS:
+        if state.generation - state.last_evaluation >= _IDLE_GENERATIONS:
             return "exhausted"
-        return self.search.finished(self.state.search)
-
-    def _result(self, stopped_by: str) -> Result:
-        self._require_a_survivor()
-        state, history = self.state, list(self.state.history)
-        assert state.best is not None
-        last = Population.join([part for part in (state.population, state.unreported) if part])
-        if state.unreported:  # a generation that was cut short still gets its row
-            row = self._row(len(history), Population.join([last, state.best]))
-            history.append((history[-1] if history else {}) | row)
-        summary: dict[str, Any] = {
-            "format": 1,
-            "name": self.assembly.recipe.name,
-            "seed": self.workplace.seed,
-            "stopped_by": stopped_by,
-            "generations": len(history) - 1,
-            "evaluations": state.tally.evaluations,
-            "failed_evaluations": sum(state.tally.causes.values()),
-            "seconds": state.seconds,
-            "best": None,
-            "front": [],
-            "failures": dict(state.tally.causes),
-            "algorithm": {
-                "type": self.assembly.recipe.algorithm.type_name,
-                "reason": self.assembly.reason,
-            },
-        }
-        if self.problem.several_objectives:
-            summary["front"] = records(self.problem, first_front(last))
-        else:
-            winner = self.search.winner(state.search) or state.best
-            summary["best"] = records(self.problem, winner)[0]
-        if details := self.search.details(state.search):
-            summary["search"] = details
-        return Result(summary, history, self.assembly.saved_recipe(self.workplace.seed))
+        if runner and math.log10(runner.remembered() + 0.01) >= self.problem.genome.digits:
+            return "exhausted"
+        return self.search.finished(state.search)

@@ -14,6 +14,9 @@ class Cache:
         self._replies: dict[str, Reply] = {}
         self._room = CACHE_BYTES
 
+    def __len__(self) -> int:
+        return len(self._replies)
+
     def unseen(self, keys: list[str]) -> list[int]:
         """The first row of each candidate that has no reply yet."""
         rows: dict[str, int] = {}
@@ -28,9 +31,8 @@ class Cache:
                 self._room -= _ENTRY_BYTES + _size(reply)
                 self._replies[key] = reply
 
-    def merge(self, keys: list[str], fresh_keys: list[str], fresh: list[Reply]) -> list[Reply]:
-        """Take in the fresh replies, and give the reply to each of `keys`."""
-        self.add(fresh_keys, fresh)
+    def replies(self, keys: list[str], fresh_keys: list[str], fresh: list[Reply]) -> list[Reply]:
+        """The reply to each of `keys`, which is among the fresh ones or else remembered."""
         if len(fresh) == len(keys):
             return fresh
         latest = dict(zip(fresh_keys, fresh, strict=True))

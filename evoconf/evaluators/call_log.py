@@ -16,18 +16,18 @@ _WIDEST = 100  # a longer field goes in one cell, as a list
 
 
 class CallLog:
-    """Opening cuts the file back to a checkpoint's length: the replay writes the rest again."""
+    """Writing starts from the length that the run's state holds, so a replay adds no row twice."""
 
-    def __init__(self, folder: Path, outputs: tuple[str, ...], length: int) -> None:
+    def __init__(self, folder: Path, outputs: tuple[str, ...]) -> None:
         self._outputs = outputs
         self._file = (folder / LOG_FILE).open("ab", buffering=0)
-        self._file.truncate(min(length, self._file.tell()))
-        self._headed = length > 0
+        self._length = self._file.tell()
 
-    def write(self, jobs: Jobs, final: list[Reply], retried: dict[int, list[str]]) -> int:
-        """Add the leading jobs, each after its failed attempts. Returns the bytes written."""
-        lines = [] if self._headed else [self._header(jobs)]
-        self._headed = True
+    def write(self, at: int, jobs: Jobs, final: list[Reply], retried: dict[int, list[str]]) -> int:
+        """Add the leading jobs, each after its failed attempts. Returns the new length."""
+        if at < self._length:
+            self._length = self._file.truncate(at)
+        lines = [] if self._length else [self._header(jobs)]
         inputs = inputs_as_csv(jobs)
         blanks = "," * len(self._outputs)
         for row, (reply, cells) in enumerate(zip(final, _outputs_as_csv(final), strict=True)):
@@ -42,7 +42,8 @@ class CallLog:
                 written += self._file.write(text[written:])
         except OSError as error:
             raise RunError(f"cannot write {LOG_FILE}: {error.strerror}") from None
-        return written
+        self._length += written
+        return self._length
 
     def _header(self, jobs: Jobs) -> str:
         return ",".join(map(quoted, ["call", *input_names(jobs), *self._outputs, "failure"]))

@@ -1,5 +1,6 @@
 """What passes between the ledger, the backends and the tasks."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from evoconf.core.population import Array
+
+ACCOUNT_FILE = "account.jsonl"  # in a task's `trace` folder: [title, text] on each line
 
 # A number or a nested list for each output, or else the cause of failure as "kind: detail".
 Reply = list[Any] | str
@@ -52,6 +55,7 @@ class Task(ABC):
 
     folder: Path  # where its files are
     failures: Path | None = None  # where to keep what a failed call leaves behind
+    trace: Path | None = None  # where to keep an account of every call
     scratch: Path  # set before `load`: an empty folder of its own
     together: bool = False  # it takes all the rows that it is given in one call
     times_itself: bool = False  # otherwise a timeout has to end the process that runs it
@@ -59,6 +63,11 @@ class Task(ABC):
     def load(self) -> bool:
         """Get ready, in the process that will make the calls. Says whether it takes a seed."""
         return False
+
+    def narrate(self, title: str, text: str) -> None:
+        if self.trace and text.strip():
+            with (self.trace / ACCOUNT_FILE).open("a", encoding="utf-8", errors="replace") as file:
+                print(json.dumps([title, text]), file=file)
 
     @abstractmethod
     def call(self, jobs: Jobs) -> Iterator[Reply]:
@@ -69,6 +78,7 @@ class Backend(ABC):
     """Makes calls, and writes each reply to the journal as soon as it has it."""
 
     seeded: bool = False  # what the task said when it was loaded
+    asked: Jobs | None = None  # calls whose replies must come from outside
 
     @abstractmethod
     def run(self, jobs: Jobs, expired: Callable[[], bool]) -> Replies:

@@ -53,7 +53,7 @@ class Ledger(Runner):
                 self._journal = resources.enter_context(closing(Journal.at(path)))
                 with path.open("rb") as lines:
                     self._replay = journal.parse(lines)
-                log = CallLog(workplace.folder, self.outputs, state.log_bytes)
+                log = CallLog(workplace.folder, self.outputs)
                 self._log = resources.enter_context(closing(log))
             self.backend = resources.enter_context(closing(self.start(workplace, self._journal)))
             self._resources = resources.pop_all()
@@ -78,8 +78,18 @@ class Ledger(Runner):
         if hasattr(self, "_resources"):
             self._resources.close()
 
+    def remembered(self) -> int:
+        return 0 if self._cache is None else len(self._cache)
+
+    def waiting(self) -> bool:
+        return self.backend.asked is not None
+
     def in_doubt(self, state: LedgerState) -> bool:
-        return 0 < state.streak < self.patience < math.inf
+        return state.streak > 0 and self.patience < math.inf
+
+    def forget_failures(self, state: LedgerState) -> None:
+        if self._journal:
+            self._journal.forget_failures(state.numbered - state.streak + 1)
 
     def run(self, state: LedgerState, batch: Batch, allowance: Allowance) -> Outcome:
         keys = [blake2b(key, digest_size=12).hexdigest() for key in batch.keys]
@@ -102,9 +112,14 @@ class Ledger(Runner):
         done = rows[len(scored)] if len(scored) < len(rows) else len(keys)
         if self._cache is not None:
             fresh = [keys[row] for row in rows[: len(scored)]]
-            scored = self._cache.merge(keys[:done], fresh, scored)
+            if done == len(keys):
+                self._cache.add(fresh, scored)
+            scored = self._cache.replies(keys[:done], fresh, scored)
+        if self._replay and done == len(keys) and state.numbered >= self._replay_end:
+            self._replay = {}
+        called = rows if len(rows) < len(keys) else None
         causes = {row: reply for row, reply in enumerate(scored) if isinstance(reply, str)}
-        return Outcome(done, self._columns(scored, causes), causes, calls, failures)
+        return Outcome(done, self._columns(scored, causes), causes, calls, failures, called)
 
     def _jobs(self, state: LedgerState, batch: Batch, keys: list[str], rows: list[int]) -> Jobs:
         columns, active = dict(batch.columns), batch.active
@@ -145,10 +160,8 @@ class Ledger(Runner):
         streak = _failures_at_end(final)
         state.streak = streak + (state.streak if streak == len(final) else 0)
         state.numbered += len(final)
-        if self._replay and state.numbered >= self._replay_end:
-            self._replay = {}
         if self._log and final:
-            state.log_bytes += self._log.write(jobs, final, retried)
+            state.log_bytes = self._log.write(state.log_bytes, jobs, final, retried)
         return final, len(final) + sum(len(retried[row]) for row in retried if row < len(final))
 
     def _replies(self, jobs: Jobs, rows: list[int], expired: Callable[[], bool]) -> Any:
@@ -178,7 +191,7 @@ class Ledger(Runner):
                 self._journal.forget_failures(state.numbered + end - streak + 1)
             raise RunError(
                 f"{FAILURES_IN_A_ROW} calls in a row failed; once the cause is put right, "
-                f"`evoconf resume` tries them again. The latest: {final[row]}"
+                f"`evoconf resume` tries them again. The cause: {final[max(0, end - streak)]}"
             )
 
     def _averaged(self, replies: list[Reply]) -> list[Reply]:

@@ -1,9 +1,11 @@
 """Turns genes into costs and violations, calling the user's code where the recipe has some."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -27,12 +29,20 @@ _UNCHECKED_VIOLATION = 1e3
 class Tally(State):
     scales: Array  # a constraint's typical shortfall; 0 until one has been seen
     evaluations: int = 0
-    causes: dict[str, int] = field(default_factory=dict)  # of failures, the first seen first
+    causes: dict[str, int] = field(default_factory=dict)  # failures by kind, the first seen first
+    examples: dict[str, str] = field(default_factory=dict)  # the first of each kind, in full
     runner: State | None = None
 
     def blame(self, cause: str, times: int = 1) -> None:
         if times:
-            self.causes[cause] = self.causes.get(cause, 0) + times
+            kind = cause.partition(": ")[0]
+            self.causes[kind] = self.causes.get(kind, 0) + times
+            self.examples.setdefault(kind, cause)
+
+    def copy(self) -> "Tally":
+        """A runner's state is flat, so a shallow copy of it will do."""
+        counts = self.evaluations, self.causes.copy(), self.examples.copy()
+        return Tally(self.scales.copy(), *counts, self.runner and copy(self.runner))
 
 
 class Scorer:
@@ -49,6 +59,7 @@ class Scorer:
         idle = {name: f for name, f in faults.items() if f and f.detail == {INACTIVE}}
         guarded = [node for name, node in defines.items() if name not in idle]
         self._screen = Stage([], [goals.constraints[i] for i in self._early], {}, guarded)
+        self._screens = bool(self._early or self._screen.fault_cause)
         self._idle_defines = list(idle)
         self._defines = Program([*defines.values(), *idle.values()])
 
@@ -64,18 +75,15 @@ class Scorer:
 
     def score(self, tally: Tally, genes: Genes, allowance: Allowance) -> Population:
         """The first rows of `genes`: all of them, unless the allowance runs out."""
-        asked = count(genes)
         if self._problem.runner:
             return self._score_by_running(tally, genes, allowance, self._problem.runner)
-        if asked > allowance.calls:
+        if count(genes) > allowance.calls:
             genes = take(genes, slice(int(allowance.calls)))
         size, stage = count(genes), self._stage(())
         measured = stage(genes, size)
         tally.evaluations += size
-        violation = _violation(tally, measured.shortfalls, settle=size == asked)
-        if (failed := _failures(tally, measured, stage)) is not None:
-            violation[failed] = measured.costs[failed] = np.inf
-        return Population(genes, measured.costs, violation, measured.probes)
+        failed = _failures(tally, measured, stage)
+        return _population(tally, genes, measured, failed, measured.probes)
 
     def batch(self, genes: Genes) -> Batch:
         """Candidates as the user's code gets them."""
@@ -88,64 +96,106 @@ class Scorer:
             active.update({name: ~next(results) for name in self._idle_defines})
         return Batch(columns, active, keys)
 
+    def screen(self, genes: Genes) -> tuple[Array, Measured | None]:
+        """The rows that may reach the user's code, and what the formulas before it gave."""
+        if not self._screens:
+            return np.arange(count(genes)), None
+        screened = self._screen(genes, count(genes))
+        stopped = screened.shortfalls.any(axis=1)
+        if screened.faulty is not None:
+            stopped |= screened.faulty
+        return np.flatnonzero(~stopped), screened
+
+    def from_outputs(self, tally: Tally, genes: Genes, outputs: dict[str, Array]) -> Population:
+        """Candidates whose outputs, each of one shape, are known."""
+        stage = self._stage(tuple(column.shape[1:] for column in outputs.values()))
+        measured = stage(genes | outputs, count(genes))
+        failed = _failures(tally, measured, stage)
+        return _population(tally, genes, measured, failed, measured.probes | outputs)
+
     def _score_by_running(
         self, tally: Tally, genes: Genes, allowance: Allowance, runner: Runner
     ) -> Population:
-        size = asked = count(genes)
+        size = count(genes)
         goals = self._problem.goals
-        screened = self._screen(genes, size)
-        faulty = np.zeros(size, bool) if screened.faulty is None else screened.faulty
-        stopped = screened.shortfalls.any(axis=1) & ~faulty
-        rows = np.flatnonzero(~(stopped | faulty))
-        outcome = runner.run(tally.runner, self.batch(take(genes, rows)), allowance)
-        if outcome.done < len(rows):
-            size, rows = int(rows[outcome.done]), rows[: outcome.done]
+        rows, screened = self.screen(genes)
+        sent = genes if len(rows) == size else take(genes, rows)
+        outcome = runner.run(tally.runner, self.batch(sent), allowance)
         tally.evaluations += outcome.calls
         for cause in outcome.failures:
             tally.blame(cause)
-        tally.blame(self._screen.fault_cause, int(faulty[:size].sum()))
+        outputs = outcome.outputs
+        all_well = outcome.done == size and not outcome.causes
+        if all_well and all(column.dtype != object for column in outputs.values()):
+            stage = self._stage(tuple(column.shape[1:] for column in outputs.values()))
+            measured = stage(genes | outputs, size)
+            wrong = _failures(tally, measured, stage, rows, outcome.called)
+            return _population(tally, genes, measured, wrong, measured.probes | outputs)
 
+        if outcome.done < len(rows):
+            size, rows = int(rows[outcome.done]), rows[: outcome.done]
         costs = np.full((size, len(goals.objectives)), np.inf)
         shortfalls = np.zeros((size, len(goals.constraints)))
-        shortfalls[:, self._early] = screened.shortfalls[:size]
-        failed = ~stopped[:size]
+        stopped: Any = np.zeros(size, bool)
+        if screened:
+            shortfalls[:, self._early] = screened.shortfalls[:size]
+            stopped = shortfalls.any(axis=1)
+            if screened.faulty is not None:
+                tally.blame(self._screen.fault_cause, int(screened.faulty[:size].sum()))
+                stopped &= ~screened.faulty[:size]
+        failed = ~stopped
         pieces: dict[str, list[tuple[Array, Array]]] = {n: [] for n in self._probes}
         answered = np.delete(np.arange(len(rows)), list(outcome.causes))
-        outputs = {name: outcome.outputs[name] for name in runner.outputs}
         for shapes, group, dense in by_shape(outputs, answered):
             stage, members = self._stage(shapes), rows[group]
             measured = stage(take(genes, members) | dense, len(members))
             costs[members], shortfalls[members] = measured.costs, measured.shortfalls
-            wrong = _failures(tally, measured, stage)
+            wrong = _failures(tally, measured, stage, group, outcome.called)
             failed[members] = False if wrong is None else wrong
             for name, probed in measured.probes.items():
                 pieces[name].append((members, probed))
-        violation = _violation(tally, shortfalls, settle=size == asked)
+        violation = _violation(tally, shortfalls)
         if len(self._early) < len(goals.constraints):
-            violation[stopped[:size]] += _UNCHECKED_VIOLATION
+            violation[stopped] += _UNCHECKED_VIOLATION
         violation[failed] = costs[failed] = np.inf
         pieces.update({name: [(rows, column)] for name, column in outputs.items()})
         values = {name: _spread(parts, size) for name, parts in pieces.items()}
         return Population(take(genes, slice(size)), costs, violation, values)
 
 
-def _failures(tally: Tally, measured: Measured, stage: Stage) -> Array | None:
-    """Count the rows that formulas fail, and flag them if there are any."""
+def _population(
+    tally: Tally, genes: Genes, measured: Measured, failed: Array | None, values: dict[str, Array]
+) -> Population:
+    violation = _violation(tally, measured.shortfalls)
+    if failed is not None:
+        violation[failed] = measured.costs[failed] = np.inf
+    return Population(genes, measured.costs, violation, values)
+
+
+def _failures(
+    tally: Tally,
+    measured: Measured,
+    stage: Stage,
+    rows: Array | None = None,
+    counted: Sequence[int] | None = None,
+) -> Array | None:
+    """Flag the rows that formulas fail, if there are any, and count all but the cache's."""
     finite = np.isfinite(measured.costs)
     if finite.all() and (measured.faulty is None or not measured.faulty.any()):
         return None
     failed = ~finite.all(axis=1)
     faulty = np.zeros_like(failed) if measured.faulty is None else measured.faulty
-    tally.blame(stage.fault_cause, int(faulty.sum()))
-    tally.blame(NOT_FINITE, int((failed & ~faulty).sum()))
+    new = np.True_ if rows is None or counted is None else np.isin(rows, counted)
+    tally.blame(stage.fault_cause, int((faulty & new).sum()))
+    tally.blame(NOT_FINITE, int((failed & ~faulty & new).sum()))
     return failed | faulty
 
 
-def _violation(tally: Tally, shortfalls: Array, settle: bool) -> Array:
-    """Shortfalls summed, each in units of its median in the first whole batch that had any."""
+def _violation(tally: Tally, shortfalls: Array) -> Array:
+    """Shortfalls summed, each in units of its median in the first batch that had any."""
     if not shortfalls.shape[1]:
         return np.zeros(len(shortfalls))
-    scales = tally.scales if settle else tally.scales.copy()
+    scales = tally.scales
     for column in np.flatnonzero(scales == 0):
         seen = shortfalls[:, column]
         if len(seen := np.sort(seen[(seen > 1e-100) & (seen < 1e100)])):

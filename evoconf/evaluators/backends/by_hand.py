@@ -12,7 +12,6 @@ class ByHand(Backend):
     def __init__(self, journal: Journal | None) -> None:
         self._journal = journal
         self._told: dict[int, Reply] = {}
-        self.asked: Jobs | None = None
 
     def run(self, jobs: Jobs, expired: Callable[[], bool]) -> Replies:
         rows = [row for row, number in enumerate(jobs.numbers) if number not in self._told]

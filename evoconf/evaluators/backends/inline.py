@@ -17,6 +17,8 @@ class Inline(Backend):
         if expired():
             return
         for row, reply in enumerate(self._task.call(jobs)):
+            if isinstance(reply, str) and expired():  # Ctrl-C may have ended a program of its own
+                return
             if self._journal:
                 self._journal.record(jobs, row, reply)
             yield row, reply

@@ -118,8 +118,9 @@ class Code(Evaluator):
         self, task: Task, files: list[Path], workplace: Workplace, journal: Journal | None
     ) -> Backend:
         workers = workplace.workers or self.workers
-        if workers > MOST_WORKERS:
-            raise RecipeError(f"there can be at most {MOST_WORKERS:,} workers")
+        if not 1 <= workers <= MOST_WORKERS:
+            raise RecipeError(f"there can be from 1 to {MOST_WORKERS:,} workers")
+        task.trace = workplace.trace
         if workplace.scheduler:
             from evoconf.evaluators.backends.cluster import Cluster
 

@@ -23,5 +23,6 @@ class External(Evaluator, name="external"):
             cases={},
             patience=math.inf,
         )
-        ledger.fields, ledger.defines = tuple(offer.fields), tuple(offer.defines)
+        ledger.fields = tuple(offer.fields)
+        ledger.defines = tuple(name for name, shape in offer.defines.items() if not shape)
         return ledger

@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -17,7 +17,7 @@ from evoconf.core.errors import RecipeError, RunError
 from evoconf.core.population import Array
 from evoconf.evaluators.jobs import Jobs, Reply, Task
 from evoconf.evaluators.tasks.parameters import Parameters
-from evoconf.evaluators.tasks.values import CallFailed, numbers, one_line
+from evoconf.evaluators.tasks.values import CallFailed, by_output, numbers, one_line
 
 
 @dataclass
@@ -64,9 +64,9 @@ class FunctionTask(Task):
                 if single and isinstance(result, float):
                     reply = [float(result)]
                 else:
-                    reply = list(map(numbers, self.outputs, self._by_output(result)))
+                    reply = list(map(numbers, self.outputs, by_output(result, self.outputs)))
             except (Exception, SystemExit) as error:
-                reply = _cause(error)
+                reply = self._failed(error)
             yield reply
 
     def _call_together(self, jobs: Jobs) -> Any:
@@ -75,32 +75,20 @@ class FunctionTask(Task):
             result = self._function(**arguments, **self._fixed)
             columns = [
                 _rows(name, value, len(jobs))
-                for name, value in zip(self.outputs, self._by_output(result), strict=True)
+                for name, value in zip(self.outputs, by_output(result, self.outputs), strict=True)
             ]
             return list(map(list, zip(*columns, strict=True)))
         except (Exception, SystemExit) as error:
             if len(jobs) == 1:
-                return [_cause(error)]
+                return [self._failed(error)]
         # Some row is to blame, and only that one should fail.
         return (self._call_together(jobs.take([row]))[0] for row in range(len(jobs)))
 
-    def _by_output(self, result: Any) -> list[Any]:
-        if isinstance(result, tuple) and hasattr(result, "_asdict"):
-            result = result._asdict()
-        if isinstance(result, Mapping) or hasattr(result, "columns"):
-            for name in self.outputs:
-                if name not in result:
-                    given = ", ".join(map(str, result)) or "nothing"
-                    raise CallFailed(f"missing output '{name}': the function returned {given}")
-            return [result[name] for name in self.outputs]
-        if len(self.outputs) == 1:
-            return [result]
-        if isinstance(result, tuple) and len(result) == len(self.outputs):
-            return list(result)
-        raise CallFailed(
-            f"bad output: expected a mapping with {', '.join(self.outputs)}, "
-            f"and the function returned a {type(result).__name__}"
-        )
+    def _failed(self, error: BaseException) -> str:
+        if self.trace and error.__traceback__ and not isinstance(error, CallFailed):
+            lines = traceback.format_exception(type(error), error, error.__traceback__.tb_next)
+            self.narrate("traceback", "".join(lines))
+        return _cause(error)
 
 
 def _imported(target: str, folder: Path) -> Any:

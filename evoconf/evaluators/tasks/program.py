@@ -78,6 +78,8 @@ class ProgramTask(Task):
                 reply = one_line(str(failure))
                 with suppress(OSError):
                     self._keep(folder, call, reply)
+            if self.trace and call:
+                self._account(call, folder, self.trace)
             try:
                 folder.rmdir()
             except OSError:
@@ -183,6 +185,16 @@ class ProgramTask(Task):
                 with self._killing:
                     if self._running == pid:
                         end_trees([pid], [str(self.scratch)])
+
+    def _account(self, call: Call, folder: Path, trace: Path) -> None:
+        for name, text in call.files.items():
+            self.narrate(f"file {name}", text)
+        self.narrate("environment", "\n".join(map("=".join, call.env.items())))
+        self.narrate("command", "\n".join(map(shlex.join, call.commands)))
+        self.narrate("stdin", call.stdin)
+        self.narrate("stdout", tail(self.stdout, 2**20).decode(errors="replace"))
+        self.narrate("stderr", tail(self.stderr, 2**20).decode(errors="replace"))
+        shutil.move(folder, trace / folder.name)
 
     def _keep(self, folder: Path, call: Call | None, cause: str) -> None:
         if not self.failures or not call:

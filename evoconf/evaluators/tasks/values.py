@@ -2,6 +2,7 @@
 
 import reprlib
 import signal
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,24 @@ _LONGEST_CAUSE = 400
 
 class CallFailed(Exception):
     """One call gave no result. The message is its cause, as "kind: detail"."""
+
+
+def by_output(result: Any, outputs: tuple[str, ...]) -> list[Any]:
+    if isinstance(result, tuple) and hasattr(result, "_asdict"):
+        result = result._asdict()
+    if isinstance(result, Mapping) or hasattr(result, "columns"):
+        for name in outputs:
+            if name not in result:
+                given = ", ".join(map(str, result)) or "nothing"
+                raise CallFailed(f"missing output '{name}': the result has {given}")
+        return [result[name] for name in outputs]
+    if len(outputs) == 1:
+        return [result]
+    if isinstance(result, tuple) and len(result) == len(outputs):
+        return list(result)
+    raise CallFailed(
+        f"bad output: expected a mapping with {', '.join(outputs)}, not a {type(result).__name__}"
+    )
 
 
 def numbers(name: str, value: Any) -> Any:

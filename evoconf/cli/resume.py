@@ -1,0 +1,26 @@
+"""`evoconf resume`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evoconf.cli.base import command
+from evoconf.cli.run import AsJson, Scheduler, Settings, Workers, carry_out, stdout_spared
+
+
+@command("resume")
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
+    settings: Settings = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Continue a run, or extend it with --set termination.generations=200."""
+    from evoconf.engine.api import reopen
+    from evoconf.recipe.document import parse_overrides
+
+    with stdout_spared(as_json):
+        pipeline = reopen(folder, parse_overrides(settings or []), workers, scheduler)
+    carry_out(pipeline, as_json)

@@ -1,0 +1,55 @@
+"""Candidates and results as `ask` and `tell` pass them in Python."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evoconf.core.errors import RecipeError
+from evoconf.evaluators.jobs import Jobs, Reply
+from evoconf.evaluators.tasks.values import CallFailed, by_output, numbers
+
+FAILED = "failed: told so"
+NO_CODE = "an external evaluator has no code to run: use `ask` and `tell`"
+NOT_EXTERNAL = (
+    "this recipe scores its candidates itself; to give results by hand, it needs "
+    "`evaluate: {type: external, outputs: [...]}`"
+)
+
+
+def candidates(jobs: Jobs, fields: Iterable[str]) -> list[dict[str, Any]]:
+    columns = {name: jobs.values(name) for name in fields}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def matched(
+    asked: list[dict[str, Any]], given: tuple[Sequence[Any], ...], outputs: tuple[str, ...]
+) -> dict[int, Reply]:
+    """Replies by row of `asked`, from the arguments of `tell`. One mistake refuses them all."""
+    if len(given) not in (1, 2) or any(isinstance(one, Mapping | float | int) for one in given):
+        raise RecipeError("call tell(results) or tell(candidates, results), with lists")
+    results = list(given[-1])
+    told = len(given[0]) if len(given) == 2 else min(len(results), len(asked))
+    if len(results) != told:
+        raise RecipeError(f"there are {len(results)} results for {told} candidates")
+    rows: Iterable[Any] = range(told)
+    if len(given) == 2:
+        places = {_identity(candidate): row for row, candidate in enumerate(asked)}
+        rows = [places.pop(_identity(candidate), None) for candidate in given[0]]
+        if None in rows:
+            raise RecipeError(f"candidate {rows.index(None)} is not one that awaits a result")
+    return {row: _reply(result, outputs) for row, result in zip(rows, results, strict=True)}
+
+
+def _identity(candidate: Mapping[str, Any]) -> str:
+    values = (
+        v.tolist() if isinstance(v, np.ndarray | np.generic) else v for v in candidate.values()
+    )
+    return repr(sorted(zip(candidate, map(repr, values), strict=True)))
+
+
+def _reply(result: Any, outputs: tuple[str, ...]) -> Reply:
+    try:
+        return FAILED if result is None else list(map(numbers, outputs, by_output(result, outputs)))
+    except CallFailed as failure:
+        raise RecipeError(str(failure)) from None

@@ -1,0 +1,47 @@
+"""A run's state in one NumPy archive: JSON text and plain arrays, never a pickle."""
+
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from evoconf.core.errors import RecipeError
+from evoconf.engine.files import replacing
+from evoconf.engine.loop import RunState
+from evoconf.engine.packing import pack, unpack
+
+CHECKPOINT_FILE = "checkpoint.npz"
+
+
+def save(folder: Path, state: RunState, companions: dict[str, Any]) -> None:
+    """`companions` are states that belong to the run without steering it."""
+    tree, arrays = pack({"run": replace(state, history=[]), **companions})
+    texts = {
+        "state": json.dumps(tree).encode(),
+        "history": to_json(state.history, fallback=lambda number: number.item()),
+    }
+    members: dict[str, Any] = {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}
+    with replacing(folder / CHECKPOINT_FILE, durable=True) as file:
+        np.savez(file, *arrays, **members)
+
+
+def load(folder: Path) -> tuple[RunState | None, dict[str, Any]]:
+    """Without a checkpoint the run starts again, and the journal spares it every finished call."""
+    path = folder / CHECKPOINT_FILE
+    if not path.exists():
+        return None, {}
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = [archive[f"arr_{index}"] for index in range(len(archive) - 2)]
+            states = unpack(json.loads(archive["state"].tobytes()), arrays)
+            states["run"].history = from_json(archive["history"].tobytes())
+    except (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError) as error:
+        raise RecipeError(
+            f"{path} cannot be read ({type(error).__name__}). Delete it, and `resume` replays the "
+            "run from its start without repeating a finished call of your code"
+        ) from None
+    return states.pop("run"), states

@@ -1,0 +1,56 @@
+"""The result of a run, as it stands."""
+
+from typing import Any
+
+from evoconf.algorithms.fronts import first_front
+from evoconf.core.population import Population
+from evoconf.engine.finalists import Final
+from evoconf.engine.loop import Loop
+from evoconf.engine.manifest import FORMAT
+from evoconf.engine.result import Result
+from evoconf.problem.records import records
+
+UNFINISHED = ("interrupted", "waiting", "error")
+
+
+def conclude(loop: Loop, stopped_by: str) -> Result:
+    """Leaves the loop's state as it is, so the run can be extended as if it had never stopped."""
+    loop.require_a_survivor()
+    state, problem, assembly = loop.latest, loop.problem, loop.assembly
+    history, tally = list(state.history), state.tally.copy()
+    assert state.best is not None
+    last = Population.join([part for part in (state.population, state.unreported) if part])
+    if state.unreported:  # a generation that was cut short still gets its row
+        row = loop.row(len(history), Population.join([last, state.best]))
+        history.append((history[-1] if history else {}) | row)
+
+    several = problem.several_objectives
+    named = first_front(last) if several else loop.search.winner(state.search) or state.best
+    extras: dict[str, Any] = {}
+    if state.finalists and stopped_by not in UNFINISHED:
+        searched = tally.evaluations
+        final = Final(problem, loop.scorer, tally, loop.budget, loop.expired)
+        fresh = final.front(named) if several else final.winner(state.finalists, last)
+        if fresh:
+            named = first_front(fresh) if several else fresh
+            extras["rescoring"] = {"evaluations": tally.evaluations - searched}
+            extras["rescoring"] |= {} if several else {"scores_of_best": final.scores_of_winner}
+        stopped_by = "interrupted" if loop.interrupted else stopped_by
+    if details := loop.search.details(state.search):
+        extras["search"] = details
+    summary = {
+        "format": FORMAT,
+        "name": assembly.recipe.name,
+        "seed": loop.seed,
+        "stopped_by": stopped_by,
+        "generations": len(history) - 1,
+        "evaluations": tally.evaluations,
+        "failed_evaluations": sum(tally.causes.values()),
+        "seconds": loop.elapsed() if "rescoring" in extras else state.seconds,
+        "best": None if several else records(problem, named)[0],
+        "front": records(problem, named) if several else [],
+        "failures": tally.causes,
+        "first_failures": tally.examples,
+        "algorithm": {"type": assembly.recipe.algorithm.type_name, "reason": assembly.reason},
+    }
+    return Result(summary | extras, history, assembly.saved_recipe(loop.seed))

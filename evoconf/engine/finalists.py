@@ -1,0 +1,122 @@
+"""Naming a winner when scores are noisy. The best score seen is mostly the luckiest."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from evoconf.core.evaluation import Allowance
+from evoconf.core.population import Array, Population, take
+from evoconf.problem.problem import Problem
+from evoconf.problem.scoring import Scorer, Tally
+
+_LEADERS = 8
+_MOST_SCORES = 100  # for a single objective; a front needs more
+_SHARE = 0.1  # of the budget
+
+
+def leaders(problem: Problem, parts: Iterable[Population | None]) -> Population:
+    """The best few different candidates, the best first."""
+    pool = Population.join([part for part in parts if part])
+    return _distinct(problem, pool.take(pool.order()[: 8 * _LEADERS])).take(slice(_LEADERS))
+
+
+def _distinct(problem: Problem, pool: Population) -> Population:
+    rows: dict[bytes, int] = {}
+    for row, key in enumerate(problem.genome.keys(pool.genes, problem.genome.active(pool.genes))):
+        rows.setdefault(key, row)
+    return pool.take(np.array(list(rows.values())))
+
+
+def scores_to_spare(problem: Problem, calls: float) -> int:
+    """How many times finalists are scored again, in a run of this many calls."""
+    assert problem.runner
+    scores = int(calls // problem.runner.repeats)
+    share = max(int(_SHARE * scores), min(4, scores // 2))
+    return share if problem.several_objectives else min(share, _MOST_SCORES)
+
+
+def search_limits(problem: Problem, limits: dict[str, float]) -> dict[str, float]:
+    """The termination rules, less what the finalists will need."""
+    assert problem.runner
+    limits = dict(limits)
+    if "evaluations" in limits:
+        spared = scores_to_spare(problem, limits["evaluations"])
+        limits["evaluations"] -= spared * problem.runner.repeats
+    if "seconds" in limits:
+        limits["seconds"] *= 1 - _SHARE
+    return limits
+
+
+class Final:
+    """Scores candidates again. Only these fresh scores count, since the old ones were selected."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        scorer: Scorer,
+        tally: Tally,
+        budget: float,
+        expired: Callable[[], bool],
+    ) -> None:
+        assert problem.runner
+        self._problem, self._scorer, self._tally = problem, scorer, tally
+        self._budget, self._expired = budget, expired
+        self._outputs = problem.runner.outputs
+        self._scores = scores_to_spare(problem, tally.evaluations if budget == math.inf else budget)
+        self._samples: dict[int, list[Population]] = {}
+        self.scores_of_winner = 0
+
+    def winner(self, ever: Population, last: Population) -> Population | None:
+        """Successive halving among the best ever seen and the best of the last population."""
+        both = [ever, leaders(self._problem, [last])]
+        turns = np.argsort(np.concatenate([np.arange(len(part)) for part in both]), kind="stable")
+        field = _distinct(self._problem, Population.join(both).take(turns))
+        rows = np.flatnonzero(np.isfinite(field.cost))[: max(2, self._scores // 6)]
+        left, means = self._scores, None
+        while len(rows) and left >= len(rows):
+            rounds = max(1, math.ceil(math.log2(len(rows))))
+            times = max(1, left // rounds // len(rows))
+            left -= times * len(rows)
+            rows = self._sample(field, rows, times)
+            if not len(rows):
+                break
+            means = self._means(rows)
+            order = means.order()
+            means, self.scores_of_winner = means.take(order[:1]), len(self._samples[rows[order[0]]])
+            rows = rows[order[: math.ceil(len(rows) / 2)]]
+        return means
+
+    def front(self, members: Population) -> Population | None:
+        """The members, or as many as the budget allows, evenly spread along the first objective."""
+        members = _distinct(self._problem, members)
+        rows = members.order()[: np.isfinite(members.cost).sum()]
+        size = min(len(rows), self._scores)
+        if not size:
+            return None
+        rows = rows[np.linspace(0, len(rows) - 1, size).round().astype(int)]
+        rows = self._sample(members, rows, min(self._scores // size, _MOST_SCORES))
+        return self._means(rows) if len(rows) else None
+
+    def _sample(self, field: Population, rows: Array, times: int) -> Array:
+        """Score each of the rows some more times. Returns those that have any fresh score."""
+        entries = np.tile(rows, times)
+        allowance = Allowance(self._budget - self._tally.evaluations, self._expired)
+        scored = self._scorer.score(self._tally, take(field.genes, entries), allowance)
+        for at in np.flatnonzero(np.isfinite(scored.cost)):
+            self._samples.setdefault(entries[at], []).append(scored.take(slice(at, at + 1)))
+        return np.array([row for row in rows if row in self._samples], int)
+
+    def _means(self, rows: Array) -> Population:
+        return Population.join([self._mean(self._samples[row]) for row in rows])
+
+    def _mean(self, samples: list[Population]) -> Population:
+        """Objectives are averaged; constraints are judged on the averaged outputs."""
+        outputs = {}
+        for name in self._outputs:
+            values = [sample.values[name][0] for sample in samples]
+            alike = len(set(map(np.shape, values))) == 1
+            outputs[name] = np.mean(values if alike else values[-1:], axis=0)[None]
+        mean = self._scorer.from_outputs(self._tally.copy(), samples[0].genes, outputs)
+        mean.costs = np.mean([sample.costs for sample in samples], axis=0)
+        return mean

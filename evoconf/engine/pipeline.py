@@ -1,0 +1,170 @@
+"""A run from start to finish: the loop, with its evaluator, its folder and its signals."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, Self
+
+from evoconf.core.errors import RecipeError, RunError
+from evoconf.core.evaluation import Workplace
+from evoconf.core.progress import Progress
+from evoconf.engine import answers, finalists
+from evoconf.engine.conclusion import conclude
+from evoconf.engine.folder import RunFolder
+from evoconf.engine.interrupts import Interrupted, on_signals
+from evoconf.engine.loop import Loop, RunState, Watch
+from evoconf.engine.result import Result
+from evoconf.evaluators.backends.by_hand import ByHand
+from evoconf.evaluators.jobs import Reply
+from evoconf.recipe.binding import Assembly
+
+Candidate = dict[str, Any]
+
+
+class Pipeline(Loop):
+    """An assembled recipe and one run of it. Call `run`, or `ask` and `tell` until it is `done`."""
+
+    def __init__(
+        self,
+        assembly: Assembly,
+        workplace: Workplace,
+        folder: RunFolder | None = None,
+        state: RunState | None = None,
+        companions: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(assembly, workplace.seed, state)
+        self.workplace, self.folder = workplace, folder
+        self.companions = companions or {}  # further states that checkpoints keep
+        self.external = getattr(assembly.recipe.evaluate, "type_name", None) == "external"
+        self._resources = ExitStack()
+        self._opened = False
+        self._result: Result | None = None
+        if folder:
+            self._resources.callback(folder.close)
+            folder.due += self.state.seconds
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End its workers and unlock its folder. A finished run does so itself."""
+        self._resources.close()
+
+    def run(self, watch: Watch | None = None) -> Result:
+        """Run to the end. `watch` is called after every batch."""
+        if self.external:
+            self.close()
+            raise RecipeError(answers.NO_CODE)
+        self._drive(watch)
+        return self.result()
+
+    @property
+    def done(self) -> bool:
+        return not self.ask()
+
+    def ask(self, count: int | None = None) -> list[Candidate]:
+        """The fields of the candidates that await a score, or of the first `count`."""
+        if self.external:
+            jobs = self.by_hand().asked
+            return answers.candidates(jobs, self.problem.genome.fields)[:count] if jobs else []
+        self._drive(batches=0)
+        if self._result:
+            return []
+        with self.working():
+            return self.problem.genome.describe(self.pending())[:count]
+
+    def tell(self, *given: Sequence[Any]) -> None:
+        """`tell(results)` in the order asked, or `tell(candidates, results)` in any order.
+
+        A result is a mapping of outputs, a lone output, or None for a failure. A recipe that is
+        not `external` scores its candidates itself, on a bare `tell()`.
+        """
+        if self.external:
+            outputs = self.problem.runner.outputs if self.problem.runner else ()
+            self.tell_rows(answers.matched(self.ask(), given, outputs))
+        elif given:
+            raise RecipeError(answers.NOT_EXTERNAL)
+        else:
+            self._drive(batches=1)
+
+    def by_hand(self) -> ByHand:
+        """An external evaluator's backend, with the run brought as far as its replies allow."""
+        if not self._opened:
+            self._drive()
+        return self.problem.runner.backend  # type: ignore[union-attr]
+
+    def tell_rows(self, replies: Mapping[int, Reply]) -> None:
+        if replies:
+            self.by_hand().tell(dict(replies))
+            self._drive()
+
+    def result(self) -> Result:
+        """The final result, or the best so far."""
+        if self.external:
+            self.by_hand()
+        return self._result or conclude(self, "waiting")
+
+    def _open(self) -> None:
+        self._opened = True
+        if runner := self.problem.runner:
+            self._resources.callback(runner.close)
+            self.state.tally.runner = runner.open(self.workplace, self.state.tally.runner)
+            if runner.noisy:
+                self.limit(finalists.search_limits(self.problem, self.assembly.recipe.termination))
+
+    def _drive(self, watch: Watch | None = None, batches: float = float("inf")) -> None:
+        def after_batch(progress: Progress) -> None:
+            if folder := self.folder:
+                folder.spare_written_files()
+                if progress.seconds >= folder.due and not self._in_doubt():
+                    folder.save(self.state, self.companions, with_history=True)
+            if watch:
+                watch(progress)
+
+        if self._result:
+            return
+        try:
+            if not self._opened:
+                self._open()
+            with on_signals(lambda: setattr(self, "interrupted", True)), self.working():
+                try:
+                    reason = self.advance(after_batch, batches)
+                except RunError:
+                    with suppress(RunError):
+                        self._report("error")
+                    raise
+                if reason:
+                    self._stop(reason)
+        except BaseException:
+            self.close()
+            raise
+
+    def _in_doubt(self) -> bool:
+        """A checkpoint would make failures final that may prove to be an outage's first."""
+        runner = self.problem.runner
+        return runner is not None and runner.in_doubt(self.state.tally.runner)
+
+    def _stop(self, reason: str) -> None:
+        doubtful = self._in_doubt() and (reason == "interrupted" or not self.has_survivor())
+        if self.folder and not doubtful:
+            self.folder.save(self.state, self.companions, with_history=False)
+        if reason == "waiting":
+            self._report(reason)
+            return
+        if reason != "interrupted":
+            self.require_a_survivor()
+        self.limit(self.assembly.recipe.termination)
+        self._result = self._report(reason)
+        self.close()
+        if self._result is None or self._result.stopped_by == "interrupted":
+            raise Interrupted(self._result)
+
+    def _report(self, reason: str) -> Result | None:
+        if not self.has_survivor():
+            return None
+        result = conclude(self, reason)
+        if self.folder:
+            self.folder.write_result(result)
+        return result
