@@ -20,6 +20,8 @@ class Offer:
     fields: Mapping[str, Shape]
     defines: Mapping[str, Shape]  # those that vary by candidate and need no output
     constants: Mapping[str, Any]  # data and constant defines: numbers, arrays and tables
+    # For each choice among records, the parts that all of them have; None leaves these unchecked.
+    parts: Mapping[str, Sequence[str]] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ from typing import Any
 from evoconf.core.errors import RecipeError
 from evoconf.core.evaluation import Workplace
 from evoconf.engine import answers, checkpoint
+from evoconf.engine.conclusion import conclude
 from evoconf.engine.folder import RECIPE_FILE, RunFolder, claim
-from evoconf.engine.loop import Watch
+from evoconf.engine.locks import is_locked
+from evoconf.engine.loop import Loop, Watch
 from evoconf.engine.manifest import Manifest
 from evoconf.engine.pipeline import Pipeline
 from evoconf.engine.result import Result
@@ -47,7 +49,9 @@ def begin(
     store = RunFolder(folder, fresh=True) if folder else None
     if store:
         store.begin(assembly, seed)
-    return Pipeline(assembly, Workplace(seed, store.root if store else None, workers, scheduler), store)
+    return Pipeline(
+        assembly, Workplace(seed, store.root if store else None, workers, scheduler), store
+    )
 
 
 def reopen(
@@ -80,10 +84,22 @@ def reopen(
         manifest.check_files(assembly)
         seed = assembly.recipe.seed or 0
         workplace = Workplace(seed, store.root, workers, scheduler)
-        pipeline = Pipeline(assembly, workplace, store, *checkpoint.load(folder))
+        pipeline = Pipeline(assembly, workplace, store, checkpoint.load(folder))
         store.begin(assembly, seed, manifest)
         on_error.pop_all()
     return pipeline
+
+
+def snapshot(folder: Path) -> Result:
+    """A live or killed run as its latest checkpoint has it. Nothing is locked or written."""
+    manifest = Manifest.read(folder)
+    assembly = replace(prepare(folder / RECIPE_FILE, None, None), reason=manifest.reason)
+    loop = Loop(assembly, assembly.recipe.seed or 0, checkpoint.load(folder))
+    if not loop.has_survivor():
+        raise RecipeError(f"the run in {folder} has saved no result yet")
+    result = conclude(loop, "running" if is_locked(folder) else "interrupted")
+    result.folder = folder
+    return result
 
 
 def load(

@@ -17,9 +17,8 @@ from evoconf.engine.packing import pack, unpack
 CHECKPOINT_FILE = "checkpoint.npz"
 
 
-def save(folder: Path, state: RunState, companions: dict[str, Any]) -> None:
-    """`companions` are states that belong to the run without steering it."""
-    tree, arrays = pack({"run": replace(state, history=[]), **companions})
+def save(folder: Path, state: RunState) -> None:
+    tree, arrays = pack(replace(state, history=[]))
     texts = {
         "state": json.dumps(tree).encode(),
         "history": to_json(state.history, fallback=lambda number: number.item()),
@@ -29,19 +28,26 @@ def save(folder: Path, state: RunState, companions: dict[str, Any]) -> None:
         np.savez(file, *arrays, **members)
 
 
-def load(folder: Path) -> tuple[RunState | None, dict[str, Any]]:
+def load(folder: Path) -> RunState | None:
     """Without a checkpoint the run starts again, and the journal spares it every finished call."""
     path = folder / CHECKPOINT_FILE
     if not path.exists():
-        return None, {}
+        return None
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = [archive[f"arr_{index}"] for index in range(len(archive) - 2)]
-            states = unpack(json.loads(archive["state"].tobytes()), arrays)
-            states["run"].history = from_json(archive["history"].tobytes())
-    except (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError) as error:
+            state: RunState = unpack(json.loads(archive["state"].tobytes()), arrays)
+            state.history = from_json(archive["history"].tobytes())
+    except (
+        zipfile.BadZipFile,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        EOFError,
+    ) as error:
         raise RecipeError(
             f"{path} cannot be read ({type(error).__name__}). Delete it, and `resume` replays the "
             "run from its start without repeating a finished call of your code"
         ) from None
-    return states.pop("run"), states
+    return state

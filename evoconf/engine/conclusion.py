@@ -4,13 +4,14 @@ from typing import Any
 
 from evoconf.algorithms.fronts import first_front
 from evoconf.core.population import Population
+from evoconf.engine.digest import Digest
 from evoconf.engine.finalists import Final
 from evoconf.engine.loop import Loop
 from evoconf.engine.manifest import FORMAT
 from evoconf.engine.result import Result
 from evoconf.problem.records import records
 
-UNFINISHED = ("interrupted", "waiting", "error")
+UNFINISHED = ("interrupted", "running", "waiting", "error")
 
 
 def conclude(loop: Loop, stopped_by: str) -> Result:
@@ -53,4 +54,6 @@ def conclude(loop: Loop, stopped_by: str) -> Result:
         "first_failures": tally.examples,
         "algorithm": {"type": assembly.recipe.algorithm.type_name, "reason": assembly.reason},
     }
-    return Result(summary | extras, history, assembly.saved_recipe(loop.seed))
+    untold = None if state.unreported is loop.state.unreported else state.unreported
+    digest = Digest(problem, state.trace, named, state.generation, state.population, untold)
+    return Result(summary | extras, history, assembly.saved_recipe(loop.seed), digest)

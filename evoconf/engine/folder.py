@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import re
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from evoconf.core.errors import RecipeError
 from evoconf.engine import checkpoint
 from evoconf.engine.files import csv_text, write_atomically
+from evoconf.engine.locks import lock
 from evoconf.engine.loop import RunState
 from evoconf.engine.manifest import Manifest
 from evoconf.engine.result import Result
@@ -53,21 +53,13 @@ def claim_default(name: str) -> Path:
 
 
 class RunFolder:
-    """The system frees the lock when the process ends, however it ends."""
+    """A folder that this process has locked."""
 
     def __init__(self, path: Path, fresh: bool) -> None:
         self.path = path
         self.root = path.absolute()  # the user's function may change the working folder
         self._stamps: dict[Path, int | None] = {}
-        try:
-            self._lock = (path / ".lock").open("x" if fresh else "a")
-        except FileExistsError:
-            raise RecipeError(f"another run has just taken the folder {path}") from None
-        except OSError as error:
-            raise RecipeError(f"cannot write to {path}: {error.strerror}") from None
-        if not _locked(self._lock.fileno()):
-            self.close()
-            raise RecipeError(f"the run in {path} is still going; stop it first")
+        self._lock = lock(path, fresh)
         self.due = CHECKPOINT_SECONDS  # on the run's clock
 
     def close(self) -> None:
@@ -92,9 +84,10 @@ class RunFolder:
             self._manifest.write(self.root)
             self._stamps = {f: stamp for f, stamp in self._stamps.items() if f.name not in written}
 
-    def save(self, state: RunState, companions: dict[str, Any], with_history: bool) -> None:
+    def save(self, state: RunState, with_history: bool) -> None:
         started = time.perf_counter()
-        checkpoint.save(self.root, state, companions)
+        checkpoint.save(self.root, state)
+        (self.root / RESULT_FILE).unlink(missing_ok=True)  # one that is there is never stale
         if with_history and state.history:
             write_atomically(self.root / "history.csv", csv_text(state.history))
         cost = time.perf_counter() - started
@@ -104,20 +97,10 @@ class RunFolder:
         write_atomically(self.root / "history.csv", csv_text(result.history))
         if result.front:
             write_atomically(self.root / "front.csv", csv_text(list(map(_flat, result.front))))
-        write_atomically(self.root / RESULT_FILE, json.dumps(result.summary, indent=2) + "\n")
         result.folder = self.path
-
-
-def _locked(descriptor: int) -> bool:
-    if os.name != "posix":
-        return True
-    import fcntl
-
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:  # some cluster file systems have no locks
-        return not isinstance(error, BlockingIOError)
-    return True
+        write_atomically(self.root / "trace.json", json.dumps(dict(result.trace)))
+        write_atomically(self.root / RESULT_FILE, json.dumps(result.summary, indent=2) + "\n")
+        write_atomically(self.root / "report.html", result.to_html())
 
 
 def _stamp(file: Path) -> int | None:

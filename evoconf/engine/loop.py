@@ -18,6 +18,7 @@ from evoconf.core.progress import Progress
 from evoconf.core.state import State
 from evoconf.engine import finalists
 from evoconf.engine.history import summarise
+from evoconf.engine.trace import Trace
 from evoconf.problem.scoring import Scorer, Tally
 from evoconf.recipe.binding import Assembly
 from evoconf.termination.settings import stop_rules
@@ -45,6 +46,7 @@ class RunState(State):
     hypervolume: float = -math.inf
     seconds: float = 0.0
     history: list[dict[str, float]] = field(default_factory=list)
+    trace: Trace = field(default_factory=Trace)
 
 
 @cache
@@ -137,6 +139,7 @@ class Loop:
         if tally.evaluations > before:
             state.last_evaluation = state.generation + 1
         self._keep_best(state, scored)
+        state.trace.scored(self.problem, scored)
         population = self.search.tell(state.search, scored, state.rng)
         if population is not None:
             self._end_generation(population)
@@ -155,6 +158,7 @@ class Loop:
         state = self.state
         state.generation += 1
         state.population, state.unreported = population, None
+        state.trace.generation(self.problem, state.generation, population)
         row = self.row(state.generation, population) | self.search.statistics(state.search)
         state.history.append(row)
         if row.get("hypervolume", -math.inf) > state.hypervolume:

@@ -39,8 +39,8 @@ class Manifest:
             assembly.reason,
             callable(getattr(assembly.recipe.evaluate, "function", None)),
             _recipe_digests(saved),
-            [_entry(file) for file in _inputs(assembly)],
-            [_entry(file) for file in runner.mentioned_files] if runner else [],
+            [fingerprint(file) for file in input_files(assembly)],
+            [fingerprint(file) for file in runner.mentioned_files] if runner else [],
         )
 
     @classmethod
@@ -71,9 +71,9 @@ class Manifest:
         mentioned = [
             one for one in (runner.mentioned_files if runner else ()) if one.name in watched
         ]
-        files, known = [*_inputs(assembly), *mentioned], [*self.files, *self.mentioned_files]
+        files, known = [*input_files(assembly), *mentioned], [*self.files, *self.mentioned_files]
         entries = set(map(tuple, known))
-        changed = [shown(file) for file in files if tuple(_entry(file)) not in entries]
+        changed = [shown(file) for file in files if tuple(fingerprint(file)) not in entries]
         gone = Counter(name for name, _ in known) - Counter(file.name for file in files)
         return changed + [f"{name} (it is gone)" for name in gone]
 
@@ -89,14 +89,15 @@ def _refusal(changed: list[str]) -> RecipeError:
     )
 
 
-def _inputs(assembly: Assembly) -> list[Path]:
+def input_files(assembly: Assembly) -> list[Path]:
+    """The files that a recipe's data, plugins and evaluator are known to read."""
     recipe, folder, runner = assembly.recipe, assembly.document.folder, assembly.problem.runner
     files = [file for entry in recipe.data.values() for file in entry_files(entry, folder)]
-    files += [folder / name for name in recipe.plugins if name.endswith(".py")]
+    files += [folder / name for name in recipe.plugins]
     return [*files, *(runner.files if runner else ())]
 
 
-def _entry(file: Path) -> list[str]:
+def fingerprint(file: Path) -> list[str]:
     with file.open("rb") as content:
         return [file.name, hashlib.file_digest(content, "sha256").hexdigest()]
 

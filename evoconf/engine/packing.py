@@ -12,7 +12,7 @@ _COLLECTIONS = {"list": list, "tuple": tuple, "set": set}
 _GENERATORS = ("PCG64", "PCG64DXSM", "SFC64", "Philox", "MT19937")
 
 
-def pack(state: Any) -> tuple[Any, list[Array]]:
+def pack(state: State) -> tuple[Any, list[Array]]:
     """A tree of JSON values, and the arrays that it refers to."""
     packer = _Packer()
     return packer.pack(state), packer.arrays

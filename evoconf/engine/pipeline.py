@@ -29,11 +29,9 @@ class Pipeline(Loop):
         workplace: Workplace,
         folder: RunFolder | None = None,
         state: RunState | None = None,
-        companions: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(assembly, workplace.seed, state)
         self.workplace, self.folder = workplace, folder
-        self.companions = companions or {}  # further states that checkpoints keep
         self.external = getattr(assembly.recipe.evaluate, "type_name", None) == "external"
         self._resources = ExitStack()
         self._opened = False
@@ -91,6 +89,8 @@ class Pipeline(Loop):
 
     def by_hand(self) -> ByHand:
         """An external evaluator's backend, with the run brought as far as its replies allow."""
+        if not self.external:
+            raise RecipeError(answers.NOT_EXTERNAL)
         if not self._opened:
             self._drive()
         return self.problem.runner.backend  # type: ignore[union-attr]
@@ -119,7 +119,7 @@ class Pipeline(Loop):
             if folder := self.folder:
                 folder.spare_written_files()
                 if progress.seconds >= folder.due and not self._in_doubt():
-                    folder.save(self.state, self.companions, with_history=True)
+                    folder.save(self.state, with_history=True)
             if watch:
                 watch(progress)
 
@@ -149,7 +149,7 @@ class Pipeline(Loop):
     def _stop(self, reason: str) -> None:
         doubtful = self._in_doubt() and (reason == "interrupted" or not self.has_survivor())
         if self.folder and not doubtful:
-            self.folder.save(self.state, self.companions, with_history=False)
+            self.folder.save(self.state, with_history=False)
         if reason == "waiting":
             self._report(reason)
             return

@@ -1,18 +1,22 @@
 """What a run found."""
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evoconf.report.views import RunViews
+
 
 @dataclass
-class Result:
+class Result(RunViews):
     """Each key of result.json is also an attribute: `result.best`, `result.evaluations`, ..."""
 
     summary: dict[str, Any]
-    history: list[dict[str, float]]
-    recipe: dict[str, Any]
+    history: list[dict[str, float]] = field(repr=False)
+    recipe: dict[str, Any] = field(repr=False)
+    trace: Mapping[str, Any] = field(repr=False)
     folder: Path | None = None
 
     def __getattr__(self, name: str) -> Any:

@@ -19,7 +19,7 @@ def write(folder, **files):
 
 
 def bind(folder, settings, fields=None, defines=None, constants=None):
-    offer = Offer(folder, {"x": ()} if fields is None else fields, defines or {}, constants or {})
+    offer = Offer(folder, fields or {"x": ()}, defines or {}, constants or {}, parts={})
     return Evaluator.from_recipe(settings).bind(offer)
 
 

@@ -177,7 +177,7 @@ def test_failed_folders_are_kept_up_to_a_cap(tmp_path):
         ({"run": ["echo", "{v[2]}"]}, ("run", 1), r"no v\[2\]"),
         ({"run": [["true"], ["echo", "{width:.q}"]]}, ("run", 1, 1), "not a format"),
         ({"run": ["echo", "{table}"]}, ("run", 1), "is a table"),
-        ({"run": ["echo", "{width.mm}"]}, ("run", 1), "define"),
+        ({"run": ["echo", "{width.mm}"]}, ("run", 1), "no part"),
         ({"outputs": {"y": {"regex": "("}}}, ("outputs", "y", "regex"), "regular expression"),
         ({"outputs": {"y": {"file": "a"}}}, ("outputs", "y"), "exactly one"),
         ({"outputs": ["width"]}, ("outputs", "width"), "already names"),

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evoconf.core.errors import Finding, KeyPath, Place, RecipeError
+from evoconf.core.errors import Finding, KeyPath, Place, RecipeError, suggestion
 from evoconf.core.evaluation import Offer
 from evoconf.core.population import Shape
 from evoconf.data.text import shown
@@ -22,7 +22,7 @@ class Placeholders:
     """Makes templates, and remembers which names they use and which they may have meant."""
 
     def __init__(self, offer: Offer, cases: Iterable[str]) -> None:
-        self._fields = offer.fields
+        self._fields, self._parts = offer.fields, offer.parts
         self._shapes: dict[str, Shape | None] = {  # None for a table
             **dict.fromkeys(["seed", "recipe_dir", *cases], ()),
             **{name: _shape(value) for name, value in offer.constants.items()},
@@ -42,10 +42,6 @@ class Placeholders:
             if mistake := self._mistake(placeholder):
                 raise RecipeError(mistake, *path, place=place(placeholder.offset))
             self.used.add(placeholder.name)
-        for match in re.finditer(r"\{(\w+)(\.\w+)\}", text):
-            if match[1] in self._shapes:
-                message = f"{match[0]} is not replaced: name it under `define`, and use that name"
-                raise RecipeError(message, *path, place=place(match.start()))
         for name, offset in list(template.strangers.items())[:_MOST_STRANGERS]:
             if text[offset - 1 : offset] != "$":  # a shell's variable
                 self._strangers.setdefault(name, (path, place(offset)))
@@ -59,6 +55,11 @@ class Placeholders:
         if len(index) > len(shape) or any(not -size <= at < size for at, size in pairs):
             what = f"has the shape {list(shape)}, counted from 0" if shape else "is a single value"
             return f"there is no {name}{list(index)}: '{name}' {what}"
+        if placeholder.part and self._parts is not None:
+            parts = self._parts.get(name, ())
+            if placeholder.part not in parts:
+                hint = suggestion(placeholder.part, parts)
+                return f"'{name}' has no part '{placeholder.part}'{hint}"
         if not re.search(r"\d{5}", placeholder.format):
             for sample in (1.0, 1, "a"):
                 with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Text with `{name}`, `{name[i]}` and `{name:format}` in it. Other braces are left alone."""
+"""Text with `{name}`, `{name[i]}`, `{name.part}` or `{name:format}`. Other braces stay."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -12,6 +12,7 @@ from evoconf.evaluators.tasks.values import CallFailed
 # After a colon and a space only a true format counts, so that `{x: 1}` stays a mapping.
 PLACEHOLDER = re.compile(
     r"\{(?P<name>[^\W\d]\w*)(?P<index>(?:\[-?\d{1,18}(?:, ?-?\d{1,18})*\])*)"
+    r"(?:\.(?P<part>[^\W\d]\w*))?"
     r"(?::(?P<format>[^{}\s][^{}\n]{0,30}| [\d.]*[defgEG]))?\}"
 )
 
@@ -20,6 +21,7 @@ PLACEHOLDER = re.compile(
 class Placeholder:
     name: str
     index: tuple[int, ...]
+    part: str | None  # of a choice's record
     format: str
     offset: int
 
@@ -30,14 +32,21 @@ class Placeholder:
             return []
         if self.index:
             value = value[self.index]
-        if not isinstance(value, np.ndarray):
-            return [[self._word(value, positional)]]
-        rows = value.reshape(-1, value.shape[-1] if value.ndim else 1).tolist()
-        return [[self._word(item, positional) for item in row] for row in rows]
+        rows = [[value]]
+        if isinstance(value, np.ndarray):
+            rows = value.reshape(-1, value.shape[-1] if value.ndim else 1).tolist()
+        return [[self._word(self._part(item), positional) for item in row] for row in rows]
+
+    def _part(self, value: Any) -> Any:
+        if self.part and self.part not in getattr(value, "__dict__", ()):
+            raise CallFailed(f"bad placeholder: {self.name} is {value!r}, with no '{self.part}'")
+        return vars(value)[self.part] if self.part else value
 
     def _word(self, value: Any, positional: bool) -> str:
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, list):
+            return " ".join(self._word(item, positional) for item in value)
         if self.format:
             whole = self.format[-1] in "dxXob" and isinstance(value, float) and value.is_integer()
             try:
@@ -47,8 +56,6 @@ class Placeholder:
                 raise CallFailed(cause) from None
         if isinstance(value, bool):
             return "true" if value else "false"
-        if isinstance(value, list):
-            return " ".join(self._word(item, positional) for item in value)
         text = "" if value is None else str(value)
         if positional and isinstance(value, float) and "e" in text:
             return np.format_float_positional(value, trim="0")  # -1e-05 looks like a flag
@@ -67,7 +74,9 @@ class Template:
                 self.strangers.setdefault(match["name"], match.start())
                 continue
             index = tuple(map(int, re.findall(r"-?\d+", match["index"])))
-            placeholder = Placeholder(match["name"], index, match["format"] or "", match.start())
+            placeholder = Placeholder(
+                match["name"], index, match["part"], match["format"] or "", match.start()
+            )
             self.parts += [text[end : match.start()], placeholder]
             end = match.end()
         self.parts = [part for part in (*self.parts, text[end:]) if part]

@@ -1,0 +1,76 @@
+"""`evoconf ask`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evoconf.cli.base import INFEASIBLE, command
+from evoconf.cli.run import Out, Seed, Settings, assembled
+from evoconf.core.errors import RecipeError
+
+if TYPE_CHECKING:
+    from evoconf.engine.pipeline import Pipeline
+
+
+@command("ask")
+def ask(
+    source: Annotated[
+        Path, typer.Argument(metavar="RECIPE_OR_DIR", help="A recipe to start, or a run's folder.")
+    ],
+    seed: Seed = None,
+    settings: Settings = None,
+    out: Out = None,
+) -> None:
+    """Print, as CSV, the candidates that an external evaluator is to measure next."""
+    from evoconf.engine.answers import NOT_EXTERNAL
+    from evoconf.engine.api import begin, load
+    from evoconf.engine.folder import claim, claim_default
+    from evoconf.recipe.document import parse_overrides
+
+    if source.is_dir():
+        pipeline = load(source, seed, parse_overrides(settings or []), out)
+    else:
+        assembly = assembled(source, seed, settings)
+        if getattr(assembly.recipe.evaluate, "type_name", None) != "external":
+            raise RecipeError(NOT_EXTERNAL)
+        pipeline = begin(assembly, claim(out) if out else claim_default(assembly.recipe.name or ""))
+    with pipeline:
+        print(next_sheet(pipeline), end="")
+
+
+def next_sheet(pipeline: Pipeline) -> str:
+    """Save the sheet of open calls and say what to do with it, or else show the result."""
+    from evoconf.cli.summary import summary
+    from evoconf.engine.files import write_atomically
+    from evoconf.engine.sheets import sheet
+
+    jobs, runner = pipeline.by_hand().asked, pipeline.problem.runner
+    assert pipeline.folder and runner
+    if not jobs:
+        print(summary(pipeline.result()), file=sys.stderr)
+        if not pipeline.result().feasible:
+            raise typer.Exit(INFEASIBLE)
+        return ""
+    text, folder = sheet(jobs, runner.outputs), pipeline.folder.path
+    # A sheet that has all the open calls is kept, since the user may be filling it in.
+    first, last = pipeline.state.tally.evaluations + 1, jobs.numbers[-1]
+    kept = (one for one in sorted(folder.glob(f"ask-{first}-*.csv")) if _last_call(one) >= last)
+    file = next(kept, folder / f"ask-{first}-{last}.csv")
+    if not file.exists():
+        write_atomically(file, text)
+    print(
+        f"{len(jobs)} candidates await results. Fill in {file}, then:\n"
+        f"  evoconf tell {shlex.quote(str(folder))} {shlex.quote(str(file))}",
+        file=sys.stderr,
+    )
+    return text
+
+
+def _last_call(file: Path) -> int:
+    digits = file.stem.rpartition("-")[2]
+    return int(digits) if digits.isdecimal() else 0
