@@ -144,7 +144,7 @@ def _keys_at(model: type[BaseModel], data: Any, path: KeyPath) -> list[str]:
     meant = _meant(classes, data)
     keys = [info.alias or name for one in meant for name, info in one.model_fields.items()]
     # Under `termination`, the keys are the names of components.
-    return list(dict.fromkeys(keys or REGISTRY.get(str(path[-1]), ())))
+    return list(dict.fromkeys(keys or list(REGISTRY.get(str(path[-1]), {}))))
 
 
 def _meant(classes: list[type[BaseModel]], data: Any) -> list[type[BaseModel]]:

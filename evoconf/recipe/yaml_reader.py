@@ -16,6 +16,7 @@ from evoconf.core.errors import Finding, Place, RecipeError
 from evoconf.recipe.scalars import resolve
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TOO_DEEP = f"the recipe is nested over {limits.NESTING} deep"
 _STANDARD_TAG = "tag:yaml.org,2002:"
 
 Position = tuple[int, int]  # line and column, from 0
@@ -92,7 +93,7 @@ class _Reader:
         if depth > self.deepest:
             self.deepest = depth
             if depth > limits.NESTING:
-                raise self.fatal(f"the recipe is nested over {limits.NESTING} deep", event)
+                raise self.fatal(_TOO_DEEP, event)
 
     def value(self, event: Any, depth: int, in_flow: bool) -> Any:
         if type(event) is yaml.AliasEvent:
@@ -197,7 +198,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> R
     problem, context = error.problem or "", error.context or ""
     line = lines[mark.line] if mark.line < len(lines) else ""
     before, found = line[: mark.column], line[mark.column : mark.column + 1]
-    if re.match(r" *\t", line):
+    if "nesting" in problem:  # the parser's own limit, met while it looks ahead
+        message = _TOO_DEEP
+    elif re.match(r" *\t", line):
         message = "YAML is indented with spaces, not tabs"
     elif "quoted scalar" in context and "escape" not in problem and "hexdecimal" not in problem:
         message, mark = "this quote is never closed", opening

@@ -69,7 +69,8 @@ def test_formats(call):
 def test_the_manual_shows_what_is_printed(call, root):
     recipe = "genome:\n  width: {type: real, rnage: [1, 5]}\n  height: bool\n"
     write({"beam.yaml": recipe + "minimize: width * hieght\n"})
-    assert call("validate beam.yaml").output in (root / "docs/ci.md").read_text(encoding="utf-8")
+    result = call("validate beam.yaml")
+    assert result.stderr + result.stdout in (root / "docs/ci.md").read_text(encoding="utf-8")
 
 
 def test_run_refuses_with_the_same_message_and_writes_nothing(call):

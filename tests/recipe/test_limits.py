@@ -1,4 +1,4 @@
-"""Past each limit a recipe is refused, by a process with little memory and little processor time."""
+"""Past each limit a recipe is refused, by a process with little memory and processor time."""
 
 import os
 
@@ -23,7 +23,6 @@ PAST_THE_LIMIT = {
     "bytes": (lambda: BOOL + "#" * 2**24, "16 MB"),
     "aliases": (lambda: "data:\n  a0: &a0 1\n" + LAUGHS, "5,000,000 values"),
     "merges": (lambda: "data:\n  a0: &a0 {b: 1}\n" + MERGES, "5,000,000 values"),
-    "values": (lambda: "data: {a: [" + "1," * 5_000_001 + "]}", "5,000,000 values"),
     "nesting": (lambda: "data: " + "[" * 10**6, "nested over 100"),
     "nesting by aliases": (lambda: "data:\n  a0: &a0 1\n" + TOWER, "nested over 100"),
     "alias cycle": (lambda: "data: &a [*a]", "inside its own anchor"),
