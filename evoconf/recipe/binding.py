@@ -1,4 +1,4 @@
-"""Binds a recipe's settings to its data. `validate` and `run` both do exactly this."""
+"""Binds a recipe's settings to its data. `validate` and `run` share all of its checks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 from evoconf.algorithms.auto import Auto
 from evoconf.algorithms.auto.base import Budget
 from evoconf.algorithms.base import Algorithm, Search
-from evoconf.core.errors import Finding, RecipeError
+from evoconf.core.errors import Finding, RecipeError, under
 from evoconf.data.source import entry_to_recipe
 from evoconf.problem.problem import Problem
 from evoconf.recipe.document import Document
@@ -18,12 +18,15 @@ from evoconf.recipe.findings import Findings
 from evoconf.recipe.model import Recipe
 from evoconf.recipe.plugins import load_components, run_plugin
 from evoconf.recipe.problem import bind_problem
+from evoconf.recipe.rewording import AT_KEY
 from evoconf.termination.rules import StopRule
 from evoconf.termination.settings import stop_rules
 
 # Calls of the user's code, when the recipe sets no limit.
 _DEFAULT_CALLS = {"python": 10_000}
 _DEFAULT_SLOW_CALLS = 500
+
+OpenPlugin = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,47 @@ class Assembly:
         return {key: value for key, value in written.items() if value not in ([], {})}
 
 
-def assemble(document: Document, open_plugin: Callable[[Path], object] = run_plugin) -> Assembly:
+def assemble(document: Document) -> Assembly:
     """Raises a RecipeError with every mistake that can be found, in file order."""
     findings = Findings()
-    try:
-        _open_plugins(document, open_plugin)
-        if assembly := _assemble(document, findings):
-            return assembly
-    except RecipeError as error:
-        findings += error.findings
+    with findings.under():
+        recipe, problem = _bind(document, run_plugin, findings)
+        if not findings.has_errors:
+            return _with_search(document, recipe, problem, findings)
     raise RecipeError.of(document.locate(findings))
 
 
-def _open_plugins(document: Document, open_plugin: Callable[[Path], object]) -> None:
+def review(document: Document, open_plugin: OpenPlugin = run_plugin) -> list[Finding]:
+    """All that `assemble` would report. `auto` is spared its choice, which may run formulas."""
+    findings = Findings()
+    with findings.under():
+        recipe, problem = _bind(document, open_plugin, findings)
+        if not findings.has_errors and not isinstance(recipe.algorithm, Auto):
+            _with_search(document, recipe, problem, findings)
+    return document.locate(findings)
+
+
+def _bind(
+    document: Document, open_plugin: OpenPlugin, findings: Findings
+) -> tuple[Recipe, Problem]:
+    _open_plugins(document, open_plugin)
+    draft = draft_of(document)
+    findings += draft.mistakes
+    bound = bind_problem(draft, document.folder, findings)
+    recipe, problem = draft.recipe, bound.problem
+    if not findings.has_errors:
+        findings += doubts(problem)
+    findings += _unsuited_rules(recipe.termination, problem)
+    stated = bound.has_all_fields and draft.is_whole("minimize", "maximize")
+    if findings.has_errors and stated and problem.goals.objectives:
+        # A named algorithm can still be judged, though not built.
+        with under("algorithm"):
+            if not isinstance(recipe.algorithm, Auto):
+                _chosen(recipe.algorithm, problem, {})
+    return recipe.replace(name=recipe.name or document.default_name, start=bound.start), problem
+
+
+def _open_plugins(document: Document, open_plugin: OpenPlugin) -> None:
     """Before anything is parsed, since the rest of the recipe may name what they add."""
     load_components()
     listed, findings = document.data.get("plugins"), Findings()
@@ -73,39 +104,20 @@ def _open_plugins(document: Document, open_plugin: Callable[[Path], object]) -> 
         raise RecipeError.of(findings)
 
 
-def _assemble(document: Document, findings: Findings) -> Assembly | None:
-    draft = draft_of(document)
-    findings += draft.mistakes
-    bound = bind_problem(draft, document.folder, findings)
-    recipe, problem = draft.recipe, bound.problem
-    if not findings.has_errors:
-        findings += doubts(problem)
+def _with_search(
+    document: Document, recipe: Recipe, problem: Problem, notes: list[Finding]
+) -> Assembly:
     limits = dict(recipe.termination)
-    findings += _unsuited_rules(limits, problem)
-    if findings.has_errors:
-        # The algorithm can still be judged, but neither chosen nor built.
-        stated = bound.has_all_fields and draft.is_whole("minimize", "maximize")
-        if stated and problem.goals.objectives and not isinstance(recipe.algorithm, Auto):
-            with findings.under("algorithm"):
-                recipe.algorithm.check(problem)
-                recipe.algorithm.resolve(problem)
-        return None
-
     unlimited = not any(rule.is_budget for rule in stop_rules(limits))
     if unlimited and recipe.evaluate:
         limits["evaluations"] = _DEFAULT_CALLS.get(recipe.evaluate.type_name, _DEFAULT_SLOW_CALLS)
-    with findings.under("algorithm"):
+    with under("algorithm"):
         algorithm, reason = _chosen(recipe.algorithm, problem, limits)
         search = algorithm.bind(problem)
-        if unlimited and not recipe.evaluate:
-            limits = algorithm.default_limit(problem) | limits
-        name = recipe.name or document.default_name
-        recipe = recipe.replace(
-            name=name, start=bound.start, algorithm=algorithm, termination=limits
-        )
-        notes = document.locate(findings)
-        return Assembly(document, recipe, problem, search, stop_rules(limits), reason, notes)
-    return None
+    if unlimited and not recipe.evaluate:
+        limits = algorithm.default_limit(problem) | limits
+    recipe, rules = recipe.replace(algorithm=algorithm, termination=limits), stop_rules(limits)
+    return Assembly(document, recipe, problem, search, rules, reason, document.locate(notes))
 
 
 def _chosen(
@@ -122,7 +134,9 @@ def _chosen(
 
 def _unsuited_rules(limits: dict[str, Any], problem: Problem) -> list[Finding]:
     return [
-        Finding(f"'{rule.type_name}' needs a single objective", ("termination", rule.type_name), -1)
+        Finding(
+            f"'{rule.type_name}' needs a single objective", ("termination", rule.type_name), AT_KEY
+        )
         for rule in stop_rules(limits)
         if rule.one_objective_only and problem.several_objectives
     ]

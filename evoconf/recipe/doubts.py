@@ -8,6 +8,7 @@ from evoconf.formula.graph import Node, walk
 from evoconf.formula.handles import parts_of
 from evoconf.problem.goals import Written
 from evoconf.problem.problem import Problem
+from evoconf.recipe.rewording import AT_KEY
 
 _GUARDS = ("where", "and", "or")  # the first argument decides whether the others count
 
@@ -25,7 +26,7 @@ def doubts(problem: Problem) -> Iterator[Finding]:
         if node.value is not None and not node.value.all():
             yield _warning("this constraint uses no field and never holds", written.path)
     for name in _unused_fields(problem, [node for _, node in objectives + limits]):
-        yield _warning(f"nothing uses the field '{name}'", ("genome", name), -1)
+        yield _warning(f"nothing uses the field '{name}'", ("genome", name), AT_KEY)
     for name, condition in problem.genome.conditions.items():
         for written, node in objectives + limits:
             if _reads_unguarded(node, name, _fields_in([condition])):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evoconf.core.errors import Finding, RecipeError
 from evoconf.data.text import read_text, shown
-from evoconf.recipe.binding import assemble
+from evoconf.recipe.binding import review
 from evoconf.recipe.document import Document, open_document
 from evoconf.recipe.plugins import parse_plugin, temporary_plugins
 
@@ -40,7 +40,7 @@ def check(path: Path, run_plugins: bool = False) -> list[Finding]:
         if document.data.get("plugins") and not run_plugins:
             return _check_without_plugins(document)
         with temporary_plugins():
-            return assemble(document).notes
+            return review(document)
     except RecipeError as error:
         return error.findings
 
@@ -56,10 +56,7 @@ def _check_without_plugins(document: Document) -> list[Finding]:
         notes.append(Finding(message, ("plugins", len(texts)), severity="note"))
         texts.append(read_text(plugin))
 
-    try:
-        findings = assemble(document, read).notes
-    except RecipeError as error:
-        findings = [_excused(finding, "\n".join(texts)) for finding in error.findings]
+    findings = [_excused(finding, "\n".join(texts)) for finding in review(document, read)]
     return document.locate(notes + findings)
 
 

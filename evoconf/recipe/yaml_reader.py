@@ -186,6 +186,8 @@ def _position(event: Any) -> Position:
 def _valueless(key: str, first: bool) -> str:
     if ":" in key:
         return f"'{key}' needs a space after its colon"
+    if " " in key:
+        return f"'{key}' has no colon; write `key: value`, or if it is text, quote this"
     if first:
         return f"YAML reads {{{key}}} as a mapping; if it is a placeholder, quote this"
     return f"'{key}' has no value; if the comma before it belongs to a value, quote this"

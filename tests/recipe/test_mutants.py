@@ -53,6 +53,19 @@ VALUES += [
 ]
 TOKENS = [*"+-*/@^<>()[],:.'0123", "==", " if ", " else ", " and ", "not ", "None", "1e308", "[0]"]
 TOKENS += ["[:, None]", "[::-1]", ", axis=1", "[]", "''", ".T", " in "]
+EVERY_KIND = {
+    "data": {"m": [[0, 1, 2], [1, 0, 3], [2, 3, 0]], "t": {"a": [1, 2, 3], "s": ["u", "w", "u"]}},
+    "genome": {
+        "x": {"type": "real", "range": [-1, 1]},
+        "v": {"type": "int", "range": [0, 3], "length": 3},
+        "b": {"type": "bool", "length": 3},
+        "p": {"type": "permutation", "length": 3},
+        "c": {"type": "choice", "values": {"u": {"k": 1}, "w": {"k": 2}}},
+        "q": {"type": "bits", "width": 2, "when": "x > 0"},
+    },
+    "minimize": "x",
+}
+ATOMS = [*"xvbpcqmt012", "-1", "0.5", "c.k", "t.a", "t.s", "'u'", "v[:0]", "true", "inf", "None"]
 PYDANTIC_WORDING = re.compile(r"Input should|Field required|Extra inputs|[Vv]alue error|validation")
 
 
@@ -122,7 +135,44 @@ def damage_formula(data, rng):
     data.update(sections)
 
 
+def formula(rng, depth):
+    """Well formed, but careless of shapes and types."""
+    if depth == 0 or rng.random() < 0.2:
+        return rng.choice(ATOMS)
+    a, b, c = (formula(rng, depth - 1) for _ in range(3))
+    name = rng.choice(sorted(BUILDERS))
+    calls = [
+        f"{name}({a})",
+        f"{name}({a}, {b})",
+        f"{name}({a}, {b}, {c})",
+        f"{name}({a}, axis={b})",
+    ]
+    forms = [
+        f"{a}[{b}]",
+        f"{a}[{b}, {c}]",
+        f"{a}[{b}:{c}]",
+        f"[{a}, {b}]",
+        f"({a} if {b} else {c})",
+    ]
+    operation = f"({a} {rng.choice(['+', '/', '^', '@', '<=', '==', 'and', 'or', '%'])} {b})"
+    return rng.choice([*calls, *calls[:2], *forms, operation, operation])
+
+
+def stray_formula(rng):
+    data, text = copy.deepcopy(EVERY_KIND), formula(rng, rng.choice([1, 1, 2, 3]))
+    uses = [
+        {"minimize": f"sum({text})"},
+        {"constraints": [rng.choice([text, f"{text} <= 1", f"{text} == x"])]},
+        {"define": {"d": text}},
+        {"genome": data["genome"] | {"z": {"type": "bool", rng.choice(["when", "length"]): text}}},
+        {"evaluate": {"type": "external", "outputs": ["y"]}, "minimize": text.replace("m", "y", 1)},
+    ]
+    return dump_recipe(data | rng.choice(uses))
+
+
 def mutant(original, rng):
+    if rng.random() < 0.3:
+        return stray_formula(rng)
     if rng.random() < 0.15:
         text = original.read_text(encoding="utf-8")
         at = rng.randrange(len(text))
