@@ -1,18 +1,21 @@
 """The genetic algorithm: select, cross, mutate, score, survive."""
 
+import math
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from evoconf.algorithms.base import Algorithm, Search
-from evoconf.core.component import PopulationSize, Slot, Whole
+from evoconf.core.component import Count, PopulationSize, Slot, Whole
 from evoconf.core.errors import RecipeError
 from evoconf.core.population import Genes, Population
 from evoconf.core.state import State
 from evoconf.operators.base import Crossover, Mutation
 from evoconf.operators.fitness import Fitness
+from evoconf.operators.local_search import LocalSearches
+from evoconf.operators.polishing import Polishing, keep_gains
 from evoconf.operators.selection import Selection, Tournament
 from evoconf.operators.survival import Best, Survival
 from evoconf.operators.variation import Crossovers, Mutations, Variation, completed
@@ -44,7 +47,7 @@ class Generations(Search):
             genes = self.children(state.population, rng)
         return self.problem.improved(genes, rng)
 
-    def tell(self, state: Generation, scored: Population, rng: np.random.Generator) -> Population:
+    def tell(self, state: Generation, scored: Population, rng: np.random.Generator) -> Population | None:
         if state.population is not None:
             scored = self.survival.survive(state.population, scored)
         elif len(scored) > self.size:  # there were more `start` candidates than places
@@ -91,6 +94,14 @@ class GeneticAlgorithm(Breeding, name="ga"):
     elites: Whole = Field(
         0, ge=0, description="The best parents that `generational` survival keeps."
     )
+    local_search: LocalSearches = Field([], description="Improves each child; one or a list.")
+    restart: Count | None = Field(
+        None, description="Draw a new population after this many generations without gain."
+    )
+
+    def default_limit(self, problem: Problem) -> dict[str, Any]:
+        limit = super().default_limit(problem)
+        return limit | {"stagnation": 100} if self.local_search else limit
 
     def bind(self, problem: Problem) -> Search:
         if self.elites >= self.population:
@@ -102,17 +113,50 @@ class GeneticAlgorithm(Breeding, name="ga"):
         return GeneticSearch(self, problem)
 
 
+@dataclass
+class Lineage(Generation):
+    children: Population | None = None  # while they try scored moves
+    moves: int = 0  # how many they have tried
+    record: tuple[float, float] = (math.inf, math.inf)  # the best standing since the last restart
+    stalled: int = 0
+
+
 class GeneticSearch(Generations):
     def __init__(self, settings: GeneticAlgorithm, problem: Problem) -> None:
         super().__init__(problem, settings.population, settings.survival)
         self._selection, self._variation = settings.selection, settings.variation(problem)
         self._births = settings.survival.births(settings.population, settings.elites)
         self._maximising = problem.goals.objectives[0].sign < 0
+        self._polishing, self._restart = Polishing(settings.local_search, problem), settings.restart
+
+    def start(self, rng: np.random.Generator) -> Lineage:
+        return Lineage()
 
     def children(self, parents: Population, rng: np.random.Generator) -> Genes:
-        fitness, chance = (
-            Fitness.of(parents, self._maximising),
-            self._variation.crossover_probability,
-        )
+        fitness = Fitness.of(parents, self._maximising)
+        chance = self._variation.crossover_probability
         plan = self._selection.plan(fitness, self._births, chance, rng)
         return self._variation.breed(parents.genes, plan, rng)
+
+    def ask(self, state: Any, rng: np.random.Generator) -> Genes:
+        if state.children:
+            return self._polishing.neighbours(state.children.genes, state.moves, rng)
+        if state.stalled == self._restart:
+            state.population, state.record, state.stalled = None, (math.inf, math.inf), 0
+        genes = super().ask(state, rng)
+        # `start` candidates are scored as they were given.
+        self._polishing.improve(genes, rng, 0 if state.population else len(self.problem.starts))
+        return genes
+
+    def tell(self, state: Any, scored: Population, rng: np.random.Generator) -> Population | None:
+        if state.children:
+            scored, state.moves = keep_gains(state.children, scored), state.moves + 1
+        if state.moves < len(self._polishing.scored_moves):
+            state.children = scored
+            return None
+        state.children, state.moves = None, 0
+        if self._restart:
+            best = scored.standing(scored.best_row())
+            state.stalled = 0 if best < state.record else state.stalled + 1
+            state.record = min(best, state.record)
+        return super().tell(state, scored, rng)

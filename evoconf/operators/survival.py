@@ -71,3 +71,14 @@ class Generational(Survival, name="generational"):
             return children
         leaving = (~fittest(parents.cost, parents.violation, elites)).nonzero()[0]
         return replace(parents, leaving, children, np.arange(len(children)))
+
+
+class Distinct(Survival, name="distinct"):
+    """As `best`, but a score that another member has already goes last; this keeps variety."""
+
+    def survive(self, parents: Population, children: Population) -> Population:
+        pool = Population.join([children, parents])
+        order = pool.order()
+        cost, violation = pool.cost[order], pool.violation[order]
+        repeats = np.append(False, (cost[1:] == cost[:-1]) & (violation[1:] == violation[:-1]))
+        return pool.take(order[repeats.argsort(kind="stable")[: len(parents)]])

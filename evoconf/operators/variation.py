@@ -75,7 +75,7 @@ def completed(given: Sequence[Op], base: type[Op], genome: Genome) -> list[Op]:
 
 
 @dataclass(frozen=True)
-class _Use(Generic[Op]):
+class Use(Generic[Op]):
     """An operator on some or all of the fields of one block."""
 
     operator: Op
@@ -90,18 +90,18 @@ class _Use(Generic[Op]):
             points[:, self.columns] = changed
 
 
-def _uses(operators: Sequence[Op], genome: Genome) -> dict[str, list[_Use[Op]]]:
-    uses: dict[str, list[_Use[Op]]] = {name: [] for name in genome.blocks}
+def uses(operators: Sequence[Op], genome: Genome) -> dict[str, list[Use[Op]]]:
+    found: dict[str, list[Use[Op]]] = {name: [] for name in genome.blocks}
     for operator in operators:
         chosen = set(_fields_of(operator, genome))
         for name, block in genome.blocks.items():
             fields: list[Any] = [field for field in block.fields if field in chosen]
             if len(fields) == len(block.fields):
-                uses[name].append(_Use(operator, block, None))
+                found[name].append(Use(operator, block, None))
             elif fields:
                 columns = np.r_[tuple(field.columns for field in fields)]
-                uses[name].append(_Use(operator, type(block)(fields), columns))
-    return uses
+                found[name].append(Use(operator, type(block)(fields), columns))
+    return found
 
 
 class Variation:
@@ -111,7 +111,7 @@ class Variation:
         self, genome: Genome, crossovers: Sequence[Crossover], mutations: Sequence[Mutation]
     ) -> None:
         self._blocks = genome.blocks
-        self._crossovers, self._mutations = _uses(crossovers, genome), _uses(mutations, genome)
+        self._crossovers, self._mutations = uses(crossovers, genome), uses(mutations, genome)
         self.crossover_probability = max([0.0, *(one.probability for one in crossovers)])
 
     def breed(self, population: Genes, plan: Matings, rng: np.random.Generator) -> Genes:

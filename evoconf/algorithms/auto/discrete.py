@@ -1,6 +1,55 @@
+"""`auto` for bits, choices, permutations, subsets and vectors of small whole numbers."""
+
+import math
+from typing import Any
+
 from evoconf.algorithms.auto.base import Budget, Pick
+from evoconf.genomes.base import Block
+from evoconf.genomes.bits import BitBlock
+from evoconf.genomes.orders import PermutationBlock
 from evoconf.problem.problem import Problem
+from evoconf.problem.structure.bits import find_binary_program
+from evoconf.problem.structure.orders import find_assignment, find_tour
 
 
 def pick(problem: Problem, budget: Budget) -> Pick | None:
+    blocks = list(problem.genome.blocks.values())
+    if len(blocks) == 1 and (found := _by_structure(problem, blocks[0], budget)):
+        return found
+    return None
+
+
+def _by_structure(problem: Problem, block: Block, budget: Budget) -> Pick | None:
+    """A GA whose local search prices moves incrementally."""
+    size = block.width
+
+    def effort(usual: int, children: int) -> int:
+        """Less for each child if the budget asks for more children than a run needs."""
+        return math.ceil(usual * min(1, children / (budget.evaluations or 1)))
+
+    settings: dict[str, Any] = {"type": "ga", "selection": "random", "survival": "distinct"}
+    if isinstance(block, PermutationBlock) and find_tour(problem, block):
+        # One line of descent: each generation has one child, which goes on from the better member.
+        settings = {
+            **{"type": "ga", "population": 2, "survival": "generational", "elites": 1},
+            **{"crossover": "none", "mutation": "none", "restart": 100},
+            "local_search": {"type": "lin_kernighan", "kicks": effort(min(size, 500), 1000)},
+        }
+        return Pick(settings, "the objective is the length of a tour, so Lin-Kernighan moves apply")
+    if isinstance(block, PermutationBlock) and find_assignment(problem, block):
+        settings |= {
+            **{"population": 10, "crossover": "pmx", "restart": 50},
+            "mutation": {"type": "swap", "per_gene": 0.1},
+            "local_search": {"type": "swap", "tabu_steps": effort(min(20 * size, 10**7 // size**2), 5000)},
+        }
+        return Pick(settings, "the objective is an assignment, so a tabu search prices every swap")
+    if isinstance(block, BitBlock) and (program := find_binary_program(problem, block)):
+        steps = min(5 * size, 3 * 10**6 // (size * (4 + len(program.rows))))
+        settings |= {
+            **{"population": 20, "crossover": "uniform", "restart": 50},
+            "mutation": {"type": "bit_flip", "per_gene": min(0.5, 4 / size)},
+            "local_search": {"type": "bit_flip", "tabu_steps": effort(steps, 10_000)},
+        }
+        form = "quadratic" if len(program.pairs) else "linear"
+        return Pick(settings, f"the objective is {form}, so a tabu search prices every flip")
     return None

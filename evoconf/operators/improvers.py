@@ -1,0 +1,69 @@
+"""Incremental local search, prepared for one problem's structure. Each changes rows in place."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evoconf import kernels
+from evoconf.core.population import Array
+from evoconf.core.state import kernel_key
+from evoconf.problem.structure.bits import BinaryProgram
+from evoconf.problem.structure.orders import Assignment, Tour
+
+Improver = Callable[[Array, np.random.Generator], None]
+
+
+def improve_tours(tour: Tour, depth: int, or_moves: bool, kicks: int) -> Improver | None:
+    distances = tour.distances
+    least = 1e-12 * float(np.abs(distances).max())
+    symmetric = bool((np.abs(distances - distances.T) <= least / 100).all())
+    if not symmetric and not or_moves:
+        return None  # a reversal changes every leg inside it
+    near, depot = kernels.tours.neighbour_lists(distances), len(distances) - 1
+
+    def improve(genes: Array, rng: np.random.Generator) -> None:
+        is_path = genes.shape[1] == depot
+        rings = np.pad(genes, ((0, 0), (0, 1)), constant_values=depot) if is_path else genes
+        key = kernel_key(rng)
+        kernels.tours.improve(rings, distances, near, symmetric, depth, or_moves, kicks, least, key)
+        if is_path:
+            for path, ring in zip(genes, rings, strict=True):
+                path[:] = np.roll(ring, -ring.argmax())[1:]
+
+    return improve
+
+
+def improve_assignments(assignment: Assignment, steps: int) -> Improver:
+    def with_transpose(matrix: Array) -> Array:
+        return np.pad([matrix, matrix.T], ((0, 0), (0, 1), (0, 0)))
+
+    def across(matrix: Array) -> Array:
+        return matrix + matrix.T - matrix.diagonal() - matrix.diagonal()[:, None]
+
+    flows, distances = with_transpose(assignment.flows), with_transpose(assignment.distances)
+    between = np.array([across(assignment.flows), across(assignment.distances)])
+    return lambda genes, rng: kernels.tabu.swaps(
+        genes, flows, distances, assignment.costs, between, steps, kernel_key(rng)
+    )
+
+
+def improve_bits(program: BinaryProgram, steps: int) -> Improver:
+    reach = np.abs(program.rows).max(axis=1)
+    prices = _prices(program, np.where(reach > 0, reach, 1))
+    fixed = program.linear, program.pairs, program.rows, program.limits, reach, prices
+    use = prices @ program.rows
+    return lambda genes, rng: kernels.tabu.flips(genes, *fixed, use, steps, kernel_key(rng))
+
+
+def _prices(program: BinaryProgram, reach: Array) -> Array:
+    """What a unit of each constraint is worth: Lagrange multipliers, by subgradient ascent."""
+    rows, limits = program.rows / reach[:, None], program.limits / reach
+    costs = program.linear + (program.pairs.sum(axis=1) / 2 if len(program.pairs) else 0)
+    costs = costs / (np.abs(costs).mean() or 1)
+    prices = np.zeros(len(rows))
+    for step in np.geomspace(1, 1e-3, 300 if len(rows) > 1 else 0):
+        excess = rows @ (costs + prices @ rows < 0) - limits
+        excess[(prices == 0) & (excess < 0)] = 0
+        prices = np.maximum(prices + step * excess / (np.linalg.norm(excess) or 1), 0)
+    # No constraint may be free, or breaking it would go unseen.
+    return (prices + 0.05 * (prices.mean() if prices.any() else 1)) / reach
