@@ -77,6 +77,7 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
 
     assert pipeline.folder
     how_to_resume = f"to go on: evoconf resume {shlex.quote(str(pipeline.folder.path))}"
+    _mention_idle_workers(pipeline)
     result: Result | None
     interrupted = False
     try:
@@ -94,6 +95,19 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
         raise typer.Exit(INTERRUPTED)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
+
+
+def _mention_idle_workers(pipeline: Pipeline) -> None:
+    """The population is not raised to suit, since a run must not depend on its workers."""
+    recipe, runner = pipeline.assembly.recipe, pipeline.problem.runner
+    workers = pipeline.workplace.workers or getattr(recipe.evaluate, "workers", 1)
+    population = getattr(recipe.algorithm, "population", None)
+    if runner and population and (calls := population * runner.repeats) < workers:
+        print(
+            f"note: a generation has {calls} calls for {workers} workers; "
+            "a larger `population` would keep them all busy",
+            file=sys.stderr,
+        )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """States as JSON and plain arrays. Unpacking can make nothing but these and `State` records."""
 
+from dataclasses import MISSING
 from typing import Any
 
 import numpy as np
@@ -86,13 +87,21 @@ class _Unpacker:
             case ["generator", parts]:
                 return _generator(self.unpack(parts))
             case ["state", name, attributes]:
-                state = object.__new__(State.classes[name])
-                vars(state).update(self.unpack(attributes))
-                return state
+                return _state(State.classes[name], self.unpack(attributes))
             case ["dict", *parts]:
                 items = [self.unpack(part) for part in parts]
                 return dict(zip(items[::2], items[1::2], strict=True))
         return _COLLECTIONS[tree[0]](map(self.unpack, tree[1:]))
+
+
+def _state(kind: type[State], attributes: dict[str, Any]) -> State:
+    """An attribute that a later release has added takes its default."""
+    state = object.__new__(kind)
+    for name, field in getattr(kind, "__dataclass_fields__", {}).items():
+        if name not in attributes and field.default is MISSING:
+            attributes[name] = field.default_factory()  # a TypeError if it has none
+    vars(state).update(attributes)
+    return state
 
 
 def _generator(state: dict[str, Any]) -> np.random.Generator:
