@@ -30,6 +30,12 @@ def first_front(population: Population) -> Population:
     return population.take(front[distinct])
 
 
+def reference_point(costs: Array) -> Array:
+    """A tenth of the range beyond the worst."""
+    spread = np.ptp(costs, axis=0)
+    return costs.max(axis=0) + 0.1 * np.where(spread > 0, spread, 1)
+
+
 def hypervolume(costs: Array, reference: Array) -> float:
     """The volume that the points dominate below `reference`.
 

@@ -47,7 +47,9 @@ class Generations(Search):
             genes = self.children(state.population, rng)
         return self.problem.improved(genes, rng)
 
-    def tell(self, state: Generation, scored: Population, rng: np.random.Generator) -> Population | None:
+    def tell(
+        self, state: Generation, scored: Population, rng: np.random.Generator
+    ) -> Population | None:
         if state.population is not None:
             scored = self.survival.survive(state.population, scored)
         elif len(scored) > self.size:  # there were more `start` candidates than places

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from evoconf.algorithms.base import Search
-from evoconf.algorithms.fronts import hypervolume
+from evoconf.algorithms.fronts import hypervolume, reference_point
 from evoconf.algorithms.ga import Breeding
 from evoconf.core.errors import RecipeError
 from evoconf.core.population import Array, Genes, Population
@@ -87,8 +87,7 @@ class ParetoSearch(Search):
             rows, standing[: len(chosen)] = feasible[chosen], ranks
             state.on_front = costs.take(chosen[fronts == 0], axis=0)
             if state.reference is None:
-                spread = np.ptp(costs, axis=0)
-                state.reference = costs.max(axis=0) + 0.1 * np.where(spread > 0, spread, 1)
+                state.reference = reference_point(costs)
         if len(rows) < self._size:
             nearest = fittest(np.zeros(len(pool)), pool.violation, self._size)
             rows = np.concatenate([rows, (nearest & (pool.violation > 0)).nonzero()[0]])

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 _MOST_ITEMS = 40
 _MOST_BITS = 200
+_MOST_TEXT = 120  # a longer detail, such as a formula in another form, is left to result.json
 _FRONT_ROWS = 10
 
 _REASONS = {
@@ -21,6 +22,8 @@ _REASONS = {
     "converged": "the population converged",
     "exhausted": "nothing new was left to try",
     "interrupted": "the run was interrupted",
+    "exact": "the formula fits every row to rounding error",
+    "fits": "the budget of fitted formulas was spent",
 }
 
 
@@ -52,7 +55,13 @@ def summary(result: Result) -> str:
         f"{result.generations:,} generations, {result.evaluations:,} evaluations, "
         f"{result.seconds:.3g} s",
     ]
-    lines += [f"{times:,} failed: {shown(cause)}" for cause, times in result.failures.items()][:8]
+    for kind, times in list(result.failures.items())[:8]:
+        first = result.first_failures.get(kind, kind)
+        lines.append(
+            f"{times:,} failed{': ' if first == kind else ', the first with: '}{shown(first)}"
+        )
+    if scores := result.summary.get("rescoring", {}).get("scores_of_best"):
+        lines.append(f"the objective is noisy, so the best is the mean of {scores:,} fresh scores")
     if not result.feasible:
         lines += ["", "nothing feasible was found; this candidate comes nearest"]
     if result.feasible and result.front:
@@ -76,7 +85,8 @@ def _table(rows: list[Any]) -> list[str]:
 def _record(record: dict[str, Any]) -> list[str]:
     fields = list(record["fields"].items())
     for name, details in record.get("details", {}).items():
-        fields += [(f"{name} ({key})", value) for key, value in details.items()]
+        brief = {k: v for k, v in details.items() if not isinstance(v, str) or len(v) <= _MOST_TEXT}
+        fields += [(f"{name} ({key})", value) for key, value in brief.items()]
     if chromosome := record.get("chromosome"):
         more = f"... {len(chromosome):,} bits" if len(chromosome) > _MOST_BITS else ""
         fields.append(("chromosome", chromosome[:_MOST_BITS] + more))

@@ -116,12 +116,15 @@ def _gather(view: tuple[Any, ...], axes: list[int], picks: list[Node], rank: int
     def run(base: Array, *arrays: Array) -> Array:
         base = base[(slice(None), *view)].transpose(order)
         keys = [as_index(array)[pad] for array, pad in zip(arrays, pads, strict=True)]
-        if len(base) > 1:
-            result = base[(np.arange(len(base)).reshape(-1, *[1] * rank), *keys)]
-        elif len(keys) == 1 and base.flags.c_contiguous:
+        # `take` is several times quicker than general indexing.
+        if len(keys) == 1 and len(base) == 1 and base.flags.c_contiguous:
             result = base[0].take(keys[0], axis=0)
-        else:
+        elif len(keys) == 1 and len(keys[0]) == 1:
+            result = base.take(keys[0][0], axis=1)
+        elif len(base) == 1:
             result = base[0][tuple(keys)]
+        else:
+            result = base[(np.arange(len(base)).reshape(-1, *[1] * rank), *keys)]
         if at and rank:
             return np.moveaxis(result, range(1, 1 + rank), range(1 + at, 1 + at + rank))
         return result

@@ -70,7 +70,9 @@ def swaps(
 
 
 @helper
-def _violations(rows: Array, reach: Array, excess: Array, weights: Array, way: Array, out: Array) -> float:
+def _violations(
+    rows: Array, reach: Array, excess: Array, weights: Array, way: Array, out: Array
+) -> float:
     """The weighted violation now; `out` gets what it would be after each flip."""
     now = 0.0
     out[:] = 0.0
@@ -85,7 +87,9 @@ def _violations(rows: Array, reach: Array, excess: Array, weights: Array, way: A
 
 
 @helper
-def _rate(change: Array, after: Array, use: Array, way: Array, now: float, thrift: float, out: Array) -> None:
+def _rate(
+    change: Array, after: Array, use: Array, way: Array, now: float, thrift: float, out: Array
+) -> None:
     """Lower is better: regain feasibility cheaply; else gain most for the resources used.
 
     `thrift` is the worth of resources that a repair frees beyond those it must.
@@ -154,4 +158,6 @@ def flips(
                     weights[i] += prices[i] if excess[i] > 0 else 0.0
             cost += change[pick] * way[pick]
             _flip(pick, way, change, excess, pairs, rows)
-            banned[pick] = step + 1 + below(rng, min(size // 2, 10 if len(rows) else 10 + size // 8))
+            banned[pick] = (
+                step + 1 + below(rng, min(size // 2, 10 if len(rows) else 10 + size // 8))
+            )

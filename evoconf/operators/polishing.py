@@ -20,7 +20,9 @@ class Polishing:
         self._uses: list[Use[LocalSearch]] = []
         for i, search in enumerate(searches):
             with under(LocalSearch.kind, i):
-                self._uses += [use for some in uses([search], problem.genome).values() for use in some]
+                self._uses += [
+                    use for some in uses([search], problem.genome).values() for use in some
+                ]
 
     @cached_property
     def _improvers(self) -> list[Improver | None]:

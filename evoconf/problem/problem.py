@@ -8,6 +8,7 @@ import numpy as np
 from evoconf.core.errors import RecipeError
 from evoconf.core.evaluation import Runner
 from evoconf.core.population import Array, Genes, Shape
+from evoconf.formula.graph import walk
 from evoconf.formula.handles import Symbol
 from evoconf.genomes.genome import Genome
 from evoconf.problem.goals import Goals, RecipeScope, Statement
@@ -27,6 +28,13 @@ class Problem:
     @property
     def several_objectives(self) -> bool:
         return len(self.goals.objectives) > 1
+
+    def affordable(self) -> int:
+        """About how many candidates the formulas score in a second or two, judged by their size."""
+        roots = [objective.node for objective in self.goals.objectives]
+        roots += [constraint.node for constraint in self.goals.constraints]
+        elements = sum(node.size for node in walk(roots) if node.value is None)
+        return 2 * 10**9 // (elements + self.genome.width + 100)
 
     def goals_for(self, output_shapes: Mapping[str, Shape]) -> Goals:
         """The formulas, once the evaluator has shown the shapes of its outputs."""

@@ -3,10 +3,14 @@
 import math
 from typing import Any
 
+from evoconf.algorithms import relay
 from evoconf.algorithms.auto.base import Budget, Pick
 from evoconf.genomes.base import Block
 from evoconf.genomes.bits import BitBlock
-from evoconf.genomes.orders import PermutationBlock
+from evoconf.genomes.choices import ChoiceBlock
+from evoconf.genomes.levels import level_counts
+from evoconf.genomes.numbers import NumberBlock
+from evoconf.genomes.orders import PermutationBlock, SubsetBlock
 from evoconf.problem.problem import Problem
 from evoconf.problem.structure.bits import find_binary_program
 from evoconf.problem.structure.orders import find_assignment, find_tour
@@ -16,7 +20,20 @@ def pick(problem: Problem, budget: Budget) -> Pick | None:
     blocks = list(problem.genome.blocks.values())
     if len(blocks) == 1 and (found := _by_structure(problem, blocks[0], budget)):
         return found
-    return None
+    ordered = any(isinstance(block, PermutationBlock | SubsetBlock) for block in blocks)
+    if not ordered and not all(map(_is_discrete, blocks)):
+        return None
+    if ordered or not relay.suits_models(problem):
+        return Pick({"type": "relay", "methods": ["annealing"]}, "annealing suits these fields")
+    return Pick({"type": "relay"}, "the genes are discrete and the objective is a black box")
+
+
+def _is_discrete(block: Block) -> bool:
+    """Numbers are left to the continuous methods, unless they are many and coarse."""
+    if isinstance(block, NumberBlock):
+        counts = level_counts(block)
+        return counts is not None and counts.max() <= relay.MOST_LEVELS and block.width >= 8
+    return isinstance(block, BitBlock | ChoiceBlock)
 
 
 def _by_structure(problem: Problem, block: Block, budget: Budget) -> Pick | None:
@@ -40,7 +57,10 @@ def _by_structure(problem: Problem, block: Block, budget: Budget) -> Pick | None
         settings |= {
             **{"population": 10, "crossover": "pmx", "restart": 50},
             "mutation": {"type": "swap", "per_gene": 0.1},
-            "local_search": {"type": "swap", "tabu_steps": effort(min(20 * size, 10**7 // size**2), 5000)},
+            "local_search": {
+                "type": "swap",
+                "tabu_steps": effort(min(20 * size, 10**7 // size**2), 5000),
+            },
         }
         return Pick(settings, "the objective is an assignment, so a tabu search prices every swap")
     if isinstance(block, BitBlock) and (program := find_binary_program(problem, block)):

@@ -1,6 +1,6 @@
-description: The generational GA with expected-value selection, on the pose search.
+description: Corvi's probabilistic GA on the pose search. It has no crossover.
 data:
-  photo: {type: image, path: ../data/part.png}
+  photo: {type: image, path: ../../data/part.png}
 genome:
   x: {type: bits, width: 6}
   y: {type: bits, width: 6}
@@ -13,12 +13,10 @@ define:
   brightness: mean(sample(photo, x + along * c - across * s, y + along * s + across * c))
 maximize: brightness
 algorithm:
-  type: ga
+  type: probabilistic_ga
   population: 50
-  selection: expected_value
-  crossover: {type: one_point, probability: 0.9}
-  mutation: {type: bit_flip, per_gene: 0.02}
-  survival: generational
+  mutation: 0.2
+  survival: best
 termination:
   generations: 100
   target: 0.745   # only the best of the 32,768 poses is this bright

@@ -1,6 +1,6 @@
 description: The generational GA with an elimination tournament, on the pose search.
 data:
-  photo: {type: image, path: ../data/part.png}
+  photo: {type: image, path: ../../data/part.png}
 genome:
   x: {type: bits, width: 6}
   y: {type: bits, width: 6}

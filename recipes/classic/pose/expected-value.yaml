@@ -1,6 +1,6 @@
-description: Corvi's probabilistic GA on the pose search. It has no crossover.
+description: The generational GA with expected-value selection, on the pose search.
 data:
-  photo: {type: image, path: ../data/part.png}
+  photo: {type: image, path: ../../data/part.png}
 genome:
   x: {type: bits, width: 6}
   y: {type: bits, width: 6}
@@ -11,12 +11,14 @@ define:
   c: cos(radians(angle))
   s: sin(radians(angle))
   brightness: mean(sample(photo, x + along * c - across * s, y + along * s + across * c))
-minimize: 1 - brightness
+maximize: brightness
 algorithm:
-  type: probabilistic_ga
+  type: ga
   population: 50
-  mutation: 0.2
-  survival: best
+  selection: expected_value
+  crossover: {type: one_point, probability: 0.9}
+  mutation: {type: bit_flip, per_gene: 0.02}
+  survival: generational
 termination:
   generations: 100
-  target: 0.255   # only the best of the 32,768 poses comes this low
+  target: 0.745   # only the best of the 32,768 poses is this bright

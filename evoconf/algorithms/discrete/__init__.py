@@ -1,0 +1,1 @@
+"""Searches for discrete genomes that need nothing but scores; imported on first use."""

@@ -1,0 +1,119 @@
+"""Scores every candidate of a small space."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from evoconf import kernels
+from evoconf.algorithms.base import Algorithm, Search
+from evoconf.algorithms.fronts import first_front, hypervolume, reference_point
+from evoconf.core.component import PopulationSize
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import Array, Genes, Population, join
+from evoconf.core.state import State
+from evoconf.genomes.levels import Levels, level_counts
+from evoconf.genomes.orders import PermutationBlock, SubsetBlock
+from evoconf.problem.problem import Problem
+
+_MOST_DIGITS = 9
+
+
+def space_size(problem: Problem) -> int | None:
+    """How many candidates there are, if they can be listed."""
+    blocks, digits = problem.genome.blocks.values(), problem.genome.digits
+    listable = all(
+        isinstance(block, PermutationBlock | SubsetBlock) or level_counts(block) is not None
+        for block in blocks
+    )
+    return round(10**digits) if listable and digits <= _MOST_DIGITS else None
+
+
+class Exhaustive(Algorithm, name="exhaustive"):
+    """Scores every candidate once, in a scattered order, so the answer is certain."""
+
+    objectives = (1, math.inf)
+
+    population: PopulationSize = Field(1000, description="Candidates in each generation.")
+
+    def bind(self, problem: Problem) -> Search:
+        if (size := space_size(problem)) is None:
+            message = f"'exhaustive' needs a genome of at most 10^{_MOST_DIGITS} candidates"
+            raise RecipeError(message, "type")
+        problem.genome.require_room(min(size, self.population))
+        return _Enumeration(problem, size, self.population)
+
+    def default_limit(self, problem: Problem) -> dict[str, Any]:
+        return {"evaluations": 10**_MOST_DIGITS}
+
+
+@dataclass
+class Enumerated(State):
+    offset: int
+    done: int = 0
+    front: Population | None = None
+    reference: Array | None = None
+
+
+class _Enumeration(Search):
+    def __init__(self, problem: Problem, size: int, batch: int) -> None:
+        self._problem, self._size, self._batch = problem, size, batch
+        blocks = problem.genome.blocks.values()
+        self._orders = [b for b in blocks if isinstance(b, PermutationBlock | SubsetBlock)]
+        self._levels = Levels([block for block in blocks if block not in self._orders])
+        # A golden-ratio stride, so that a run that is cut short has still sampled evenly.
+        self._stride = round(size * (math.sqrt(5) - 1) / 2)
+        while math.gcd(self._stride, size) != 1:
+            self._stride += 1
+
+    def start(self, rng: np.random.Generator) -> Enumerated:
+        return Enumerated(int(rng.integers(self._size)))
+
+    def ask(self, state: Enumerated, rng: np.random.Generator) -> Genes:
+        first = state.done % self._size
+        turns = np.arange(first, min(first + self._batch, self._size))
+        genes = self._numbered((state.offset + turns * self._stride) % self._size)
+        if state.done == 0 and self._problem.starts:
+            genes = join([self._problem.initial(0, rng), genes])
+        state.done += len(turns)
+        return genes
+
+    def _numbered(self, numbers: Array) -> Genes:
+        def digits(counts: Any) -> Array:
+            nonlocal numbers
+            columns = np.empty((len(numbers), len(counts)), np.int64)
+            for i, base in enumerate(counts):
+                numbers, columns[:, i] = np.divmod(numbers, base)
+            return columns
+
+        genes = self._levels.genes(digits(self._levels.counts))
+        for block in self._orders:
+            if isinstance(block, PermutationBlock):
+                genes[block.name] = kernels.listing.permutations(digits(range(block.of, 0, -1)))
+            else:
+                ranks = digits([math.comb(block.of, block.width)]).ravel()
+                genes[block.name] = kernels.listing.subsets(ranks, block.of, block.width)
+        return genes
+
+    def tell(self, state: Enumerated, scored: Population, rng: np.random.Generator) -> Population:
+        if not self._problem.several_objectives:
+            return scored
+        if state.reference is None and (feasible := scored.violation == 0).any():
+            state.reference = reference_point(scored.costs[feasible])
+        state.front = first_front(
+            Population.join([state.front, scored] if state.front else [scored])
+        )
+        return state.front
+
+    def statistics(self, state: Enumerated) -> dict[str, float]:
+        if state.front is None:
+            return {}
+        if state.reference is None:
+            return {"hypervolume": 0.0, "front_size": 0}
+        volume = hypervolume(state.front.costs, state.reference)
+        return {"hypervolume": volume, "front_size": len(state.front)}
+
+    def finished(self, state: Enumerated) -> str | None:
+        return "exhausted" if state.done >= self._size else None

@@ -1,0 +1,24 @@
+description: The generational GA with roulette selection, on the pose search.
+data:
+  photo: {type: image, path: ../../data/part.png}
+genome:
+  x: {type: bits, width: 6}
+  y: {type: bits, width: 6}
+  angle: {type: bits, width: 3, range: [0, 157.5]}
+define:
+  along: arange(-11, 12)[:, None]
+  across: arange(-2, 3)
+  c: cos(radians(angle))
+  s: sin(radians(angle))
+  brightness: mean(sample(photo, x + along * c - across * s, y + along * s + across * c))
+maximize: brightness
+algorithm:
+  type: ga
+  population: 50
+  selection: roulette
+  crossover: {type: one_point, probability: 0.9}
+  mutation: {type: bit_flip, per_gene: 0.02}
+  survival: generational
+termination:
+  generations: 100
+  target: 0.745   # only the best of the 32,768 poses is this bright

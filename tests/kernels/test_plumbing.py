@@ -1,0 +1,47 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from evoconf import kernels
+
+
+@pytest.mark.parametrize(("turns", "reference"), [(0, np.sin), (1, np.cos)])
+def test_sine_matches_numpy_at_every_scale(turns, reference):
+    rng = np.random.default_rng(0)
+    x = np.append(rng.normal(size=5000) * 10.0 ** rng.uniform(-8, 12, 5000), [0, np.nan, np.inf])
+    out = np.empty_like(x)
+    kernels.elementary.sine_of(x, turns, out)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(out, reference(x), rtol=1e-15, atol=0)
+
+
+@pytest.mark.parametrize("chance", [0.0, 0.001, 0.3, 1.0])
+def test_hits_are_independent_draws(chance):
+    hits = kernels.strings.hits(200_000, chance, 7)
+    assert (np.diff(hits) > 0).all() and (hits >= 0).all() and (hits < 200_000).all()
+    assert stats.binomtest(len(hits), 200_000, chance).pvalue > 0.001
+    if 0 < chance < 1:
+        assert stats.kstest(hits / 200_000, "uniform").pvalue > 0.001
+
+
+def test_an_edited_callee_is_not_served_from_the_cache(root, tmp_path):
+    """Also: nothing is written into the package, so it may be read-only."""
+    package = tmp_path / "evoconf"
+    shutil.copytree(root / "evoconf", package, ignore=shutil.ignore_patterns("__pycache__"))
+    script = "from evoconf import kernels as k; print(k.strings.hits(100, 0.1, 1).tolist())"
+    cache = {"EVOCONF_CACHE": str(tmp_path / "cache"), "PYTHONPATH": str(tmp_path)}
+
+    def draws():
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, cwd=tmp_path, env=os.environ | cache)
+
+    before = draws()
+    assert list((tmp_path / "cache").rglob("*.nbc")) and not list(package.rglob("__pycache__"))
+    callee = package / "kernels" / "random.py"
+    callee.write_text(callee.read_text().replace("0x9E3779B97F4A7C15", "0x9E3779B97F4A7C17"))
+    assert draws() != before
