@@ -14,16 +14,15 @@ import numpy as np
 
 from evoconf import __version__
 from evoconf.core.population import Population
+from evoconf.engine.winner import bounds_reached, closest_sides, element_name, fitted_trees
 from evoconf.engine.trace import BITS_SEEN, Trace, look_at, measure, plottable_fields
-from evoconf.genomes.base import Field
-from evoconf.genomes.bits import BitBlock, BitsField, BoolField
+from evoconf.genomes.bits import BitBlock, BoolField
 from evoconf.genomes.choices import ChoiceField
 from evoconf.genomes.numbers import NumberField
 from evoconf.problem.problem import Problem
 from evoconf.problem.records import plain
 
 _MOST_COLUMNS = 24
-_ON_A_BOUND = 1e-6  # of the range
 
 
 class Digest(Mapping[str, Any]):
@@ -49,7 +48,8 @@ class Digest(Mapping[str, Any]):
 
     @cached_property
     def _content(self) -> dict[str, Any]:
-        problem, trace = self._problem, self._trace
+        problem, trace, shown = self._problem, self._trace, self._shown
+        alone = not problem.several_objectives or shown.violation[0] > 0
         return {
             "format": 1,
             "versions": versions(),
@@ -59,9 +59,11 @@ class Digest(Mapping[str, Any]):
             ],
             "constraints": {one.name: str(one.formula) for one in problem.statement.constraints},
             "start": _start(problem, trace.starts),
-            "bounds": [] if problem.several_objectives else _bounds(problem, self._shown),
+            "bounds": bounds_reached(problem, shown) if alone else [],
+            "sides": closest_sides(problem, shown) if alone else {},
+            "trees": fitted_trees(problem, shown) if alone else {},
             "diversity": _diversity(problem, trace),
-            "sample": _sample(problem, [*trace.sample, self._shown]) if trace.sample else None,
+            "sample": _sample(problem, [*trace.sample, shown]) if trace.sample else None,
         }
 
     def __getitem__(self, key: str) -> Any:
@@ -107,36 +109,6 @@ def _start(problem: Problem, starts: Population | None) -> dict[str, Any] | None
     }
 
 
-def _element(field: Field, index: int) -> str:
-    place = ", ".join(map(str, np.unravel_index(index, field.shape)))
-    return f"{field.name}[{place}]" if field.shape else field.name
-
-
-def _bounds(problem: Problem, winner: Population) -> list[dict[str, Any]]:
-    """Where the winner sits on an end of a range that the user might widen."""
-    found, active = [], problem.genome.active(winner.genes)
-    for name, field in problem.genome.fields.items():
-        if isinstance(field, NumberField) and not field.total:
-            low, high, log = field.low, field.high, field.log
-            free = field.steps > 1 if field.step else low < high
-            nearness = 0.0 if field.step else _ON_A_BOUND
-        elif isinstance(field, BitsField) and field.bits > 1:
-            ends = field.ends or (np.zeros(field.shape), np.full(field.shape, field.top))
-            (low, high), log, nearness = (end.ravel() for end in ends), False, 0.0
-            free = low < high
-        else:
-            continue
-        if not active.get(name, [True])[0]:
-            continue
-        values = field.decode(winner.genes[field.block_name]).ravel()
-        for side, end in (("lower", low), ("upper", high)):
-            reach = nearness * (end * np.log(high / low) if log else high - low)
-            if len(at := np.flatnonzero(free & (np.abs(values - end) <= reach))):
-                first = {"element": _element(field, at[0]), "limit": float(end[at[0]])}
-                found.append({"field": name, "side": side, "count": len(at), **first})
-    return found
-
-
 def _diversity(problem: Problem, trace: Trace) -> dict[str, Any]:
     measures: list[Any] = trace.measures + [measure(problem.genome, one) for one in trace.looks]
     rows = list({row["generation"]: row for row in measures}.values())
@@ -168,7 +140,7 @@ def _sample(problem: Problem, parts: list[Population]) -> dict[str, Any]:
             "log": isinstance(field, NumberField) and field.log,
         }
         for i, column in enumerate(values.T[: max(0, _MOST_COLUMNS - len(columns))]):
-            columns.append({"name": _element(field, i), **about, "values": plain(column)})
+            columns.append({"name": element_name(field, i), **about, "values": plain(column)})
     return {
         "fields": columns,
         "scores": _scores(problem, sample),

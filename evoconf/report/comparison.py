@@ -1,0 +1,128 @@
+"""What a comparison found."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evoconf.report.answer import Notice
+from evoconf.report.charts.comparison import colours, comparison_charts, score_name
+from evoconf.report.drawing.svg import Chart
+from evoconf.report.run import Record
+from evoconf.report.views import Views, frame
+from evoconf.report.wording import counted, number, percent
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+RESULT_FILE = "comparison.json"
+_FEW_RUNS = 10
+_MOST_NAMED = 3
+
+
+@dataclass
+class Comparison(Views):
+    summary: Record = field(repr=False)
+    folder: Path | None = None
+
+    def to_dict(self) -> Record:
+        """The content of comparison.json."""
+        return copy.deepcopy(self.summary)
+
+    @property
+    def variants(self) -> list[Record]:
+        """From best to worst."""
+        return self.summary["variants"]
+
+    def table_frame(self) -> DataFrame:
+        """A row of figures for each variant, indexed by its label."""
+        return frame(list(map(_flat, self.variants))).set_index("label")
+
+    def runs_frame(self) -> DataFrame:
+        """A row for each run."""
+        return frame(self.summary["runs"])
+
+    def plots(self) -> dict[str, Chart]:
+        return dict(comparison_charts(self.summary))
+
+    def to_html(self) -> str:
+        from evoconf.report.page import render
+
+        pairs = {(pair["a"], pair["b"]): pair for pair in self.summary["pairs"]}
+        context = {"colours": colours(self.summary), "score_name": score_name(self.summary)}
+        return render(
+            "comparison.html", comparison=self, summary=self.summary, pairs=pairs, **context
+        )
+
+    def against_leader(self) -> list[str]:
+        """For each variant, in words."""
+        rivals = self.summary["pairs"][: len(self.variants) - 1]
+        return ["ranks first", *map(_judged, rivals)]
+
+    def verdict(self) -> str:
+        leader, *others = (variant["label"] for variant in self.variants)
+        if not others:
+            (only,) = self.variants
+            if only["success"]:
+                return f"{leader} reaches the target in {percent(only['success']['rate'])} of runs."
+            return f"{leader} has a median score of {number(only['score']['median'])}."
+        level = [
+            pair["b"]
+            for pair in self.summary["pairs"][: len(others)]
+            if not (pair["significant"] and pair["chance_a_wins"] > 0.5)
+        ]
+        if not level:
+            return f"{leader} beats {others[0] if len(others) == 1 else 'all the others'}."
+        if len(level) == len(others):
+            rest = others[0] if len(others) == 1 else "any of the others"
+            return f"These runs do not show that {leader} beats {rest}."
+        close = " or ".join(level) if len(level) <= _MOST_NAMED else f"the other {len(level)}"
+        beaten = len(others) - len(level)
+        return f"{leader} beats {beaten} of the {len(others)} others, but not clearly {close}."
+
+    def notices(self) -> Iterator[Notice]:
+        runs, variants = self.summary["runs"], self.variants
+        if len(runs) < self.summary["runs_planned"]:
+            text = f"{len(runs):,} of {counted(self.summary['runs_planned'], 'run')} are done."
+            yield Notice("The comparison is unfinished.", text, "note")
+        if broken := [run for run in runs if run["error"]]:
+            first = broken[0]
+            text = f"They rank last. {first['variant']}, seed {first['seed']}: {first['error']}"
+            yield Notice(f"{counted(len(broken), 'run')} failed.", text, "error")
+        if count := sum(variant["infeasible_runs"] for variant in variants):
+            text = "They rank below every run that did."
+            yield Notice(f"{counted(count, 'run')} found nothing feasible.", text)
+        if _differ([list(variant["objectives"].values()) for variant in variants]):
+            yield Notice("The objectives' formulas differ.", "Check that their scores compare.")
+        if _differ([variant["termination"] for variant in variants]):
+            text = "One that runs for longer has more chances; see the convergence chart."
+            yield Notice("The variants stop by different rules.", text, "note")
+        elif self.summary["target"] is None and _unequal_budgets(variants):
+            text = "For a level comparison, add --set termination.evaluations=N."
+            yield Notice("The variants used different numbers of evaluations.", text)
+        if len(variants) > 1 and self.summary["seeds"] < _FEW_RUNS:
+            yield Notice("There are few seeds.", "Only a large difference can show.", "note")
+
+
+def _differ(items: list[Any]) -> bool:
+    return any(item != items[0] for item in items)
+
+
+def _unequal_budgets(variants: list[Record]) -> bool:
+    spent = [one["median_evaluations"] for one in variants if one["median_evaluations"]]
+    return bool(spent) and max(spent) > 1.2 * min(spent)
+
+
+def _judged(pair: Record) -> str:
+    side = "worse" if pair["chance_a_wins"] > 0.5 else "better"
+    return f"{side if pair['significant'] else 'no clear gap'} (p {number(pair['p_adjusted'], 2)})"
+
+
+def _flat(variant: Record) -> Record:
+    row = {name: item for name, item in variant.items() if isinstance(item, int | float)}
+    for part in ("score", "success", "evaluations_to_target"):
+        row |= {f"{part}_{name}": item for name, item in (variant[part] or {}).items()}
+    return {"label": variant["label"]} | row

@@ -1,0 +1,102 @@
+"""A run as its report sees it: plain data, from memory or from its folder."""
+
+import csv
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evoconf.core.errors import RecipeError
+from evoconf.core.population import Array
+from evoconf.report.wording import objective_name
+
+FORMAT = 1
+Record = dict[str, Any]
+
+
+@dataclass
+class Run:
+    summary: Record  # result.json
+    history: Mapping[str, Array]  # the columns of history.csv
+    recipe: str  # recipe.yaml
+    trace: Mapping[str, Any]  # trace.json
+
+    @property
+    def objectives(self) -> list[Record]:
+        return self.trace["objectives"]
+
+    @property
+    def several(self) -> bool:
+        return len(self.objectives) > 1
+
+    @property
+    def score_name(self) -> str:
+        return objective_name(self.objectives[0]["name"], self.objectives[0]["formula"])
+
+    @property
+    def maximize(self) -> bool:
+        return self.objectives[0]["maximize"]
+
+    @cached_property
+    def winner(self) -> Record | None:
+        """The one answer. A front has none, unless it is the nearest miss of an infeasible run."""
+        first = self.summary["best"] or self.summary["front"][0]
+        return None if self.several and first["feasible"] else first
+
+    @cached_property
+    def front(self) -> Array:
+        """(points, objectives), as scores."""
+        points = [] if self.winner else self.summary["front"]
+        return np.array([list(point["objectives"].values()) for point in points], float)
+
+    @cached_property
+    def signs(self) -> Array:
+        """cost = sign * score."""
+        return np.array([-1.0 if one["maximize"] else 1.0 for one in self.objectives])
+
+    @cached_property
+    def best_so_far(self) -> Array:
+        """For each generation; NaN until something is feasible."""
+        best = np.where(self.history.get("feasible", 1) > 0, self.history["best"], np.nan)
+        return (np.fmax if self.maximize else np.fmin).accumulate(best)
+
+
+def columns(rows: list[dict[str, float]]) -> dict[str, Array]:
+    return {name: np.array([row.get(name) for row in rows], float) for name in rows[0]}
+
+
+def read_json(path: Path) -> Record:
+    """One of the versioned files that evoconf writes."""
+    try:
+        content = json.loads(path.read_bytes())
+        version = int(content["format"])
+    except OSError as error:
+        raise RecipeError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError):
+        raise RecipeError(f"{path} is damaged, or was not written by evoconf") from None
+    if version > FORMAT:
+        raise RecipeError(f"{path} was written by a newer evoconf; upgrade to read it")
+    return content
+
+
+def read_run(folder: Path) -> Run:
+    """A run that has stopped."""
+    summary, trace = read_json(folder / "result.json"), read_json(folder / "trace.json")
+    try:
+        recipe = (folder / "recipe.yaml").read_text(encoding="utf-8")
+        with (folder / "history.csv").open(encoding="utf-8", newline="") as file:
+            history = {
+                name: np.array([float(cell or math.nan) for cell in cells])
+                for name, *cells in zip(*csv.reader(file), strict=True)
+            }
+        history["generation"][0]
+    except OSError as error:
+        raise RecipeError(f"cannot read {error.filename}: {error.strerror}") from None
+    except (ValueError, LookupError):
+        raise RecipeError(f"{folder / 'history.csv'} has changed since the run wrote it") from None
+    return Run(summary, history, recipe, trace)

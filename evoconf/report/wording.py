@@ -1,0 +1,78 @@
+"""Numbers, values and reasons as people read them."""
+
+import math
+from typing import Any
+
+REASONS = {
+    "target": "the target was reached",
+    "generations": "the limit on generations was reached",
+    "evaluations": "the budget of evaluations was spent",
+    "seconds": "time ran out",
+    "stagnation": "the search stopped improving",
+    "converged": "the population converged",
+    "exhausted": "nothing new was left to try",
+    "interrupted": "the run was interrupted",
+}
+MISSING = "\N{EN DASH}"
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Control characters spelled out: they would drive a terminal, and XML cannot hold them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def objective_name(name: str, formula: str) -> str:
+    """One that the recipe did not name goes by its formula, where that is short."""
+    return name if name != "objective" else formula if len(formula) <= 20 else "score"
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    if value is None or math.isnan(value):
+        return MISSING
+    if isinstance(value, int):
+        return f"{value:,}"
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    mantissa, _, exponent = f"{value + 0.0:,.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return "<0.01%" if 0 < share < 1e-4 else f"{number(100.0 * share, 3)}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= size:
+            return f"{number(seconds / size, 3)} {unit}"
+    return f"{number(1000.0 * seconds, 3)} ms"
+
+
+def value(item: Any, digits: int = 8, most: int = 2000) -> str:
+    """As a recipe would write it, and cut short after about `most` elements."""
+    if isinstance(item, list):
+        if item and all(isinstance(flag, bool) for flag in item):
+            text = "".join("01"[flag] for flag in item[:most])
+        else:
+            each = max(most // max(len(item), 1), min(most, 20))
+            most = most // each if item and isinstance(item[0], list) else most
+            text = f"[{', '.join(value(part, digits, each) for part in item[:most])}]"
+        return text + (f" … {len(item):,} in all" if len(item) > most else "")
+    if isinstance(item, bool):
+        return str(item).lower()
+    if isinstance(item, float):
+        return number(item, digits).replace(",", "")
+    return MISSING if item is None else printable(str(item))
