@@ -14,8 +14,8 @@ import numpy as np
 
 from evoconf import __version__
 from evoconf.core.population import Population
-from evoconf.engine.winner import bounds_reached, closest_sides, element_name, fitted_trees
 from evoconf.engine.trace import BITS_SEEN, Trace, look_at, measure, plottable_fields
+from evoconf.engine.winner import bounds_reached, closest_sides, element_name, fitted_trees
 from evoconf.genomes.bits import BitBlock, BoolField
 from evoconf.genomes.choices import ChoiceField
 from evoconf.genomes.numbers import NumberField
