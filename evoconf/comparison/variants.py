@@ -51,8 +51,8 @@ def parse_grid(texts: Sequence[str]) -> dict[str, list[Any]]:
         if path in grid:
             raise RecipeError(f"--vary names '{path}' twice")
         tree = read_yaml(f"[{values}]", f"--vary {path}")
-        if tree.findings:
-            raise RecipeError.of(tree.findings)
+        if tree.repeated_keys:
+            raise RecipeError.of(tree.repeated_keys)
         grid[path] = tree.value
     return grid
 

@@ -130,7 +130,8 @@ def _sample(problem: Problem, parts: list[Population]) -> dict[str, Any]:
     step = -(-len(parts[-1]) // 300)
     parts[-1] = parts[-1].take(slice(None, None, step))
     sample = Population.join([Population(p.genes, p.costs, p.violation) for p in parts])
-    active, columns = problem.genome.active(sample.genes), []
+    active = problem.genome.active(sample.genes)
+    columns: list[dict[str, Any]] = []
     for field in plottable_fields(problem.genome):
         values = field.decode(sample.genes[field.block_name]).reshape(len(sample), -1).astype(float)
         values[~active.get(field.name, np.ones(len(sample), bool))] = np.nan
