@@ -15,7 +15,9 @@ from evoconf.data.grid import GridOptions, TextOptions, read_grid
 from evoconf.data.text import file_size, read_bytes, read_text, shown
 
 _WORD = {".": re.compile(r"[^\s,;:=|()\[\]{}\"]+"), ",": re.compile(r"[^\s;:=|()\[\]{}\"]+")}
-_NUMBER_START = re.compile(r"[-+\u2212]?[.,]?\d|(nan|na|n/a|\?)$", re.IGNORECASE)
+_NUMBER_START = re.compile(
+    r"[-+\u2212\u2013$€£¥]*([.,]?\d|inf(inity)?$)|(nan|na|n/a|\?)$", re.IGNORECASE
+)
 _COMMA_IN_NUMBER = re.compile(r"\d,\d+[ \t;]+-?\d|\d[ \t;]+-?\d+,\d")
 
 
@@ -68,15 +70,13 @@ def read_numbers(path: Path, options: TextOptions) -> np.ndarray:
                 'a comma here may be a decimal mark; set `decimal: ","` or `decimal: "."`',
                 place=Place(file, number, line.index(",", doubt.start()) + 1),
             )
-        words = _WORD[decimal].findall(line)
-        values = to_numbers(np.array(words, dtype="T"), decimal)
-        for index in np.flatnonzero(np.isnan(values)).tolist():
-            # Passing over a mistyped number would shift all the later ones.
-            if _NUMBER_START.match(words[index]):
-                column = list(_WORD[decimal].finditer(line))[index].start() + 1
-                place = Place(file, number, column)
-                raise RecipeError(f"'{words[index][:40]}' is not a number", place=place)
-        parts.append(values[~np.isnan(values)])
+        words = [word for word in _WORD[decimal].finditer(line) if _NUMBER_START.match(word[0])]
+        values = to_numbers(np.array([word[0] for word in words], dtype="T"), decimal)
+        if np.isnan(values).any():  # passing over a mistyped number would shift all later ones
+            word = words[np.isnan(values).argmax()]
+            place = Place(file, number, word.start() + 1)
+            raise RecipeError(f"'{word[0][:40]}' is not a number", place=place)
+        parts.append(values)
     if not len(numbers := np.concatenate(parts)):
         raise RecipeError("there are no numbers in this file", place=Place(file))
     return numbers

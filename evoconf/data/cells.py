@@ -39,9 +39,8 @@ def is_number(cell: str) -> bool:
     return not (math.isnan(to_number(cell, ".")) and math.isnan(to_number(cell, ",")))
 
 
-def is_quantity(cell: str) -> bool:
-    """Whether the cell is a number, even one that cannot be used as written, such as `12 kg`."""
-    return is_number(cell) or bool(_WITH_UNIT.fullmatch(cell))
+def has_unit(cell: str) -> bool:
+    return bool(_WITH_UNIT.fullmatch(cell))
 
 
 def to_numbers(cells: np.ndarray, decimal: str = ".") -> np.ndarray:

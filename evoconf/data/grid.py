@@ -88,8 +88,8 @@ class Grid:
 
     def decimal(self, column: int) -> str:
         """The decimal mark that the column shows, or else the rest of the file."""
-        if self.options.decimal or self.delimiter is None:
-            return self.options.decimal or "."
+        if self.options.decimal:
+            return self.options.decimal
         cells = self.cells[:, column]
         # Only where semicolons separate the cells is 1.234 likely to be over a thousand.
         marks = ",." if self.delimiter == ";" else ","
@@ -97,7 +97,8 @@ class Grid:
         if not marked.any():
             return "."
         shown_here = decimal_mark(_spread(cells[marked]) + _spread(cells))
-        if mark := shown_here or decimal_mark(_spread(self.cells.ravel())):
+        mark = shown_here or decimal_mark(_spread(self.cells.ravel()))
+        if mark and self.delimiter:  # a workbook's true numbers tell nothing about its text
             return mark
         for row in np.flatnonzero(marked)[:_SAMPLE_ROWS].tolist():
             if is_number(cell := cells[row]):
@@ -122,8 +123,8 @@ def read_grid(
     file, first = shown(path), options.skip_rows + 1
     rows: Iterable[Row]
     if path.suffix.lower() in SPREADSHEETS:
-        delimiter = None
-        rows = sheet_rows(path, options.sheet)[first - 1 :]
+        sheet, decimal = sheet_rows(path, options.sheet, options.decimal)
+        rows, delimiter, options = sheet[first - 1 :], None, options.replace(decimal=decimal)
         layout = find_layout(rows[:_SAMPLE_ROWS], options.header, named)
     else:
         lines = read_text(path, options.encoding).split("\n")[first - 1 :]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,8 +12,9 @@ from evoconf.data.rows import ALIGNED, SPACES, Row, split
 
 # In order of preference. A comma comes late because it may be a decimal mark.
 _DELIMITERS = ("\t", ";", "|", ",", ALIGNED, SPACES)
-_RULE = re.compile(r"[-=+:_ ]*(?:---|===|___)[-=+:_ ]*|```\w*")
+_RULE = re.compile(r"(?=.*(?:---|===|___))[-=+:_ ]*|```\w*")
 _UNIT = re.compile(r"\[.*\]|\(\D.*\)|-?")
+_SEVERAL = re.compile(r"[-\d.,eE+]*\d\.?( [-.]*\d[-\d.,eE+]*)+")  # numbers in one cell
 _CELLS_JUDGED = 64  # of each row; enough to tell numbers from words
 
 _is_number = lru_cache(maxsize=4096)(cells.is_number)
@@ -44,14 +46,13 @@ def find_delimiter(lines: list[str], header: bool | None, width: int | None) -> 
     """The delimiter that makes the most table-like thing of `lines`."""
 
     def merit(delimiter: str) -> tuple[bool | int, ...]:
-        try:
-            rows = list(split(lines, delimiter, 1, ""))
-        except RecipeError:  # a stray quote, which reading the file will report
-            rows = list(split([line.replace('"', "") for line in lines], delimiter, 1, ""))
+        rows = _tentative_rows(lines, delimiter)
+        if delimiter == ALIGNED and any(_SEVERAL.fullmatch(c) for r in rows for c in r.cells):
+            return ()
         layout = find_layout(rows, header, named=width is not None)
-        # A lone column is implausible if its name has a delimiter or is a row of numbers.
+        # One column of decimal commas is plausible only if its name has no comma.
         names = "".join(layout.header.cells) if layout.header else ""
-        uncut = layout.width == 1 and re.search(r"[,;]|^[-\d.]+\s+[-\d.]", names)
+        uncut = layout.width == 1 and re.search("[,;]", names)
         # Words with a number among them are no table when commas make a table of words.
         words = (
             delimiter in ",;" and layout.regular and layout.width > 1 and re.match(r"\D+$", names)
@@ -66,10 +67,18 @@ def find_delimiter(lines: list[str], header: bool | None, width: int | None) -> 
         )
 
     text = "".join(lines)
-    candidates = [one for one in _DELIMITERS if one in text or one == ALIGNED]
+    candidates = [one for one in _DELIMITERS if one in text or one in (ALIGNED, SPACES)]
     if "," in candidates and _spaced_decimal_commas(lines):
         candidates.remove(",")
     return max(candidates, key=merit)
+
+
+def _tentative_rows(lines: list[str], delimiter: str) -> list[Row]:
+    """A stray quote is overlooked here; reading the file will report it."""
+    for attempt in (lines, [line.replace('"', "") for line in lines]):
+        with suppress(RecipeError):
+            return list(split(attempt, delimiter, 1, ""))
+    return []
 
 
 def _spaced_decimal_commas(lines: list[str]) -> bool:

@@ -4,11 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evoconf.core.errors import Place, RecipeError, suggestion
+from evoconf.data.cells import decimal_mark, is_number
 from evoconf.data.text import read_bytes, shown
 
 SPACES = " "  # any run of blanks separates cells
@@ -61,29 +62,50 @@ def cell_column(line: str, delimiter: str, index: int) -> int:
     return (starts[index] if index < len(starts) else len(line)) + 1
 
 
-def sheet_rows(path: Path, sheet: str | int | None) -> list[Row]:
-    """The rows of one sheet of a workbook: by name, by number from 1, or the only filled one."""
+def sheet_rows(
+    path: Path, sheet: str | int | None, decimal: str | None
+) -> tuple[list[Row], str | None]:
+    """The rows of one sheet, and the decimal mark of any numbers that it holds as text."""
+    values = _sheet_values(path, sheet)
+    texts = (one for row in values for one in row if isinstance(one, str) and one[-1:].isdigit())
+    decimal = decimal or decimal_mark(islice(texts, 2000))
+
+    def as_text(value: object) -> str:
+        if isinstance(value, float):
+            return repr(value).removesuffix(".0").replace(".", decimal or ".")
+        return str(value)
+
+    return [Row(number, list(map(as_text, row))) for number, row in enumerate(values, 1)], decimal
+
+
+def _sheet_values(path: Path, sheet: str | int | None) -> list[list[Any]]:
+    """`sheet` is a name or a number from 1; by default, the only sheet with rows of numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
+
+    def load(name: str) -> list[list[Any]]:
+        return book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
-        if sheet is None:
-            filled = [name for name in names if load(name).height] or names
-            if len(filled) > 1:
-                listed = ", ".join(filled)
-                raise RecipeError(f"the workbook has the sheets {listed}; choose one with `sheet`")
-            sheet = filled[0]
-        elif str(sheet) not in names:
-            if not (isinstance(sheet, int) and 1 <= sheet <= len(names)):
-                raise RecipeError(f"there is no sheet '{sheet}'{suggestion(sheet, names)}", "sheet")
-            sheet = names[sheet - 1]
-        values = load(str(sheet)).to_python(skip_empty_area=False)
+        names = book.sheet_names
+        if str(sheet) in names:
+            return load(str(sheet))
+        if isinstance(sheet, int) and 1 <= sheet <= len(names):
+            return load(names[sheet - 1])
+        if sheet is not None:
+            raise RecipeError(f"there is no sheet '{sheet}'{suggestion(sheet, names)}", "sheet")
+        sheets = {name: rows for name in names if (rows := load(name))}
     except CalamineError as error:
         place = Place(shown(path))
         raise RecipeError(f"this is not a readable workbook: {error}", place=place) from None
-    return [Row(number, [_as_text(one) for one in row]) for number, row in enumerate(values, 1)]
+    sheets = {name: rows for name, rows in sheets.items() if _has_numbers(rows)} or sheets
+    if len(sheets) > 1:
+        listed = ", ".join(sheets)
+        raise RecipeError(f"the workbook has the sheets {listed}; choose one with `sheet`")
+    return next(iter(sheets.values()), [])
 
 
-def _as_text(value: object) -> str:
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+def _has_numbers(rows: list[list[Any]]) -> bool:
+    return any(is_number(str(value)) for row in rows for value in row)

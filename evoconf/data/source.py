@@ -1,5 +1,7 @@
 """The values under a recipe's `data`: files of several types, and values written in place."""
 
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +19,7 @@ from evoconf.data.table import Table
 from evoconf.data.text import file_size
 from evoconf.data.tsplib import read_tsplib
 
+_MEANT_AS_NUMBER = re.compile(r"[-+\d.,]*\d( ?[\w/%]+)?|[^*^]+[*^].*")
 _TYPE_BY_SUFFIX = {
     ".npy": "matrix",
     **dict.fromkeys([".tsp", ".atsp"], "tsplib"),
@@ -32,7 +35,7 @@ class DataSource(Component):
     path: str = Field(description="The file, relative to the recipe.")
 
     def file(self, folder: Path) -> Path:
-        return folder / self.path
+        return folder / os.path.expanduser(self.path)  # noqa: PTH111 (Path's own can raise)
 
     def load(self, folder: Path) -> np.ndarray | Table:
         raise NotImplementedError
@@ -112,6 +115,9 @@ def load_entry(entry: Any, folder: Path) -> np.ndarray | Table:
     """A table or a float64 array; a single number is an array of no dimensions."""
     entry = _parse_entry(entry)
     if isinstance(entry, DataSource):
+        if _MEANT_AS_NUMBER.fullmatch(entry.path) and not os.path.lexists(entry.file(folder)):
+            hint = "data is a plain number, a list or a file, and formulas go under `define`"
+            raise RecipeError(f"'{entry.path}' is not a number: {hint}")
         with under("path"):
             file_size(entry.file(folder))
         return entry.load(folder)

@@ -3,14 +3,14 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from evoconf.core.errors import Finding, Place, RecipeError, suggestion
-from evoconf.data.cells import MISSING, is_quantity, to_numbers
+from evoconf.data.cells import MISSING, has_unit, is_number, to_numbers
 from evoconf.data.csv_text import unprotect
 
 _BAD_CELLS_SHOWN = 3
@@ -133,12 +133,17 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether at least half of the cells that hold anything are numbers."""
+        return self._cells[self._index(name)].dtype.kind != "T" or self._mostly(is_number, name)
+
+    def has_units(self, name: str) -> bool:
+        """Whether the column is text that was probably meant as numbers, such as `12 kg`."""
+        return not self.is_numeric(name) and self._mostly(has_unit, name)
+
+    def _mostly(self, test: Callable[[str], bool], name: str) -> bool:
         cells = self._cells[self._index(name)]
-        if cells.dtype.kind != "T":
-            return True
         filled = cells[cells != ""]
         sample = filled[:: len(filled) // 500 + 1].tolist()
-        verdicts = [is_quantity(cell) for cell in sample if cell.lower() not in MISSING]
+        verdicts = [test(cell) for cell in sample if cell.lower() not in MISSING]
         return 2 * sum(verdicts) >= len(verdicts) > 0
 
     def place(self, name: str, row: int) -> Place | None:
@@ -181,7 +186,8 @@ class Table:
         hint = suggestion(name, self.names)
         if self._origin and not self._origin.has_header:
             hint = (
-                f"; no header row was found, so its columns are c1 to c{len(self.names)}: "
+                "; no header as wide as the rows was found, "
+                f"so its columns are c1 to c{len(self.names)}: "
                 "name them with `columns`, or set `skip_rows` and `header: true`"
             )
         owner = self._origin.file if self._origin else "the table"

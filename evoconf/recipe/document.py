@@ -23,6 +23,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 # What may stand between the start of a scalar and its text: anchor, tag, block header, quote.
 _SCALAR_OPENING = re.compile(r"(?:[&!]\S*\s+)*(?:[|>].*\n|['\"])?")
+# No-break spaces from a web page or a PDF, where YAML needs plain ones.
+_PASTED_SPACES = re.compile(r"(?:^|[-:,]) *\xa0[ \xa0]*", re.MULTILINE)
 
 
 @dataclass
@@ -119,7 +121,7 @@ def _read(path: Path) -> Document:
     if file_size(path) > limits.RECIPE_BYTES:
         message = f"a recipe may be {limits.RECIPE_BYTES >> 20} MB; keep large data in a file"
         raise RecipeError(message, place=Place(file))
-    text = read_text(path)
+    text = _PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), read_text(path))
     tree = read_yaml(text, file)
     if not isinstance(tree.value, dict):
         message = "a recipe is a mapping with `genome` and `minimize` or `maximize`"

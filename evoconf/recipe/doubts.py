@@ -1,7 +1,10 @@
 """Warnings: things that a recipe may say, but that are seldom meant."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from evoconf.core.errors import Finding, KeyPath
 from evoconf.formula.graph import Node, walk
@@ -27,10 +30,9 @@ def doubts(problem: Problem) -> Iterator[Finding]:
             yield _warning("this constraint uses no field and never holds", written.path)
     for name in _unused_fields(problem, [node for _, node in objectives + limits]):
         yield _warning(f"nothing uses the field '{name}'", ("genome", name), AT_KEY)
-    for name, condition in problem.genome.conditions.items():
-        for written, node in objectives + limits:
-            if _reads_unguarded(node, name, _fields_in([condition])):
-                yield _unguarded(name, written)
+    deciders = {name: _fields_in([test]) for name, test in problem.genome.conditions.items()}
+    for written, node in objectives + limits if deciders else ():
+        yield from (_unguarded(name, written) for name in _read_unguarded(node, deciders))
 
 
 def _warning(message: str, path: KeyPath, offset: int | None = None) -> Finding:
@@ -49,19 +51,26 @@ def _unused_fields(problem: Problem, roots: list[Node]) -> list[str]:
     return [name for name in genome.fields if name not in used]
 
 
-def _reads_unguarded(root: Node, name: str, deciders: set[str]) -> bool:
-    """Whether `root` reaches the field outside every branch that tests one of `deciders`."""
-    seen, waiting = {root}, [root]
-    while deciders and waiting:
-        node = waiting.pop()
-        if node.op == "field" and node.detail == name:
-            return True
-        test = node.args[0] if node.op in _GUARDS else None
-        guarded = test is not None and (test.pending or deciders & _fields_in([test]))
-        fresh = set(node.args[:1] if guarded else node.args) - seen
-        seen |= fresh
-        waiting += fresh
-    return False
+def _read_unguarded(root: Node, deciders: dict[str, set[str]]) -> list[str]:
+    """The conditional fields that `root` reads outside every branch that tests their deciders."""
+    nodes = walk([root])
+    fields = {node: node.detail for node in nodes if node.op == "field"}
+    # Sets of conditional fields are bit masks, which keeps this linear for long formulas.
+    bits = {name: 1 << i for i, name in enumerate(fields.values()) if deciders.get(name)}
+    decided: dict[str, int] = defaultdict(int)
+    for name, bit in bits.items():
+        for decider in deciders[name]:
+            decided[decider] |= bit
+    protects: dict[Node, int] = {}  # were the node used as a test
+    for node in nodes:
+        own = -1 if node.pending else decided[fields.get(node, "")]
+        protects[node] = reduce(or_, (protects[arg] for arg in node.args), own)
+    exposed: dict[Node, int] = defaultdict(int, {root: -1})
+    for node in reversed(nodes):
+        guard = protects[node.args[0]] if node.op in _GUARDS else 0
+        for position, arg in enumerate(node.args):
+            exposed[arg] |= exposed[node] & ~guard if position else exposed[node]
+    return [name for node, name in fields.items() if exposed[node] & bits.get(name, 0)]
 
 
 def _unguarded(name: str, written: Written) -> Finding:

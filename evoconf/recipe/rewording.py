@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from evoconf.core.component import REGISTRY, Component
 from evoconf.core.errors import Finding, KeyPath, suggestion
+from evoconf.recipe.scalars import resolve
 
 AT_KEY = -1  # as a finding's offset: point at the key, not at its value
 
@@ -94,6 +95,8 @@ def _mismatch(details: list[ErrorDetails], path: KeyPath) -> str:
         return f"{message}; write it without the leading zero"
     if re.fullmatch(r"-?\d+,\d+", found) and "number" in "".join(wanted):
         return f"{message}; write numbers with a decimal point and no commas"
+    if isinstance(resolve(found), int | float):
+        return f"{message}; write it without quotes"
     hint = suggestion(found, words)
     return message + hint * hint.endswith("?")
 

@@ -202,6 +202,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> R
     before, found = line[: mark.column], line[mark.column : mark.column + 1]
     if "nesting" in problem:  # the parser's own limit, met while it looks ahead
         message = _TOO_DEEP
+    elif line.startswith("```"):
+        message = "a Markdown code fence is not part of a recipe; remove this line"
     elif re.match(r" *\t", line):
         message = "YAML is indented with spaces, not tabs"
     elif "quoted scalar" in context and "escape" not in problem and "hexdecimal" not in problem:

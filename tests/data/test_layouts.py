@@ -135,7 +135,7 @@ def test_a_table_of_words_alone(read):
         ('a,b\n1,2\n"3", n/a\n', {}, "3:6", "'n/a', which is not a number"),
         ("a,b\n1,2\n#N/A,4\n", {}, "3:1", "'#N/A'"),
         ("a b\n1  2\n3  2024_01\n4 5\n", {}, "3:4", "'2024_01'"),
-        ("a,b\n1,2 kg\n3,4 kg\n", {}, "2:3", "'2 kg'"),
+        ("100 200\n300\n400 500\n", {}, "2:1", "2 cells but 1"),
         ("1,oops\n3,4\n5,6\n", {"columns": ["a", "b"]}, "1:3", "'oops'"),
         ("?,?\n3,4\n5,6\n", {"columns": ["a", "b"]}, "1:1", "'?'"),
         ("a,b\n1,2\n1,2,5\n3,4\n", {}, "3:1", "2 cells but 3"),

@@ -53,7 +53,7 @@ def test_bad_matrix(load, text, message):
 
 
 def test_numbers(load):
-    text = "NAME: nug12\n3 # 99\n\n1 -2.5\n[4e1, 5]\n6,7\n"
+    text = "NAME: nug12\nSYMMETRIC: TRUE\n3 # 99\n\n1 -2.5\n[4e1, 5]\n6,7\n"
     assert load("numbers", text) == [3, 1, -2.5, 40, 5, 6, 7]
     assert load("numbers", "9\n1,5 2,5\n", decimal=",", skip_rows=1) == [1.5, 2.5]
 
@@ -120,6 +120,8 @@ def test_bad_images(tmp_path):
         ([], (), "at least one number"),
         ({"a": [1, 2], "b": [1]}, ("b",), "has 1 values, and 'a' has 2"),
         ("nowhere.csv", ("path",), "there is no file"),
+        ("2*pi", (), "formulas go under `define`"),
+        ("9,81", (), "not a number"),
         (".", ("path",), "is not a file"),
     ],
 )

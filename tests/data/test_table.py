@@ -53,7 +53,7 @@ def test_a_name_shared_by_two_columns_is_refused_when_used(tmp_path):
 def test_an_unknown_column_gets_the_nearest_name(tmp_path):
     with pytest.raises(RecipeError, match="no column 'wieght'; did you mean 'weight'"):
         written(tmp_path, "value,weight\n1,2\n").column("wieght")
-    with pytest.raises(RecipeError, match=r"no header row was found.*`columns`"):
+    with pytest.raises(RecipeError, match=r"no header as wide as the rows was found.*`columns`"):
         written(tmp_path, "1,2\n").column("weight")
 
 
@@ -127,6 +127,27 @@ def test_a_sheet_is_chosen_by_name_or_number(workbook):
         read_table(workbook / "two.xlsx")
     with pytest.raises(RecipeError, match="did you mean 'parts'"):
         read_table(workbook / "two.xlsx", sheet="prts")
+
+
+def test_numbers_stored_as_text_beside_a_sheet_of_notes(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read this first"])
+    sheet = book.create_sheet()
+    for row in (["a", "b"], ["1.200", 1.234], [2.5, "7,5"]):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx")
+    assert (table.a.tolist(), table.b.tolist()) == ([1200, 2.5], [1.234, 7.5])
+    sheet["A2"], sheet["B3"] = "1,200", 7.5
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(RecipeError, match="set `decimal"):
+        read_table(tmp_path / "t.xlsx").column("a")
+
+
+def test_a_column_with_units_is_text_but_can_be_told_from_names(tmp_path):
+    table = written(tmp_path, "n,mass,name\n1,2 kg,a\n2,3.5kg,b\n")
+    assert [table.has_units(name) for name in table.names] == [False, True, False]
+    assert table.text("mass") == ["2 kg", "3.5kg"]
 
 
 def test_a_damaged_workbook(workbook):

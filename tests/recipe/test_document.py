@@ -48,6 +48,10 @@ def test_scalars(opened, text, value):
     assert (found, type(found)) == (value, type(value))
 
 
+def test_pasted_no_break_spaces_indent_and_separate(opened):
+    assert opened("a:\n\xa0\xa0b:\xa0[1,\xa02\xa0kg]").data == {"a": {"b": [1, "2\xa0kg"]}}
+
+
 def test_keys_are_always_text(opened):
     assert opened("{1: a, true: b, 0.10: c}").data == {"1": "a", "true": "b", "0.10": "c"}
 
