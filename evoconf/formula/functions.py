@@ -12,6 +12,7 @@ from evoconf import kernels
 from evoconf.core.errors import RecipeError
 from evoconf.core.population import Array
 from evoconf.formula.graph import Node, as_float, broadcast, either, only_where, postponed
+from evoconf.formula.ranges import whole_result
 
 Builder = TypeVar("Builder", bound=Callable[..., Node])
 
@@ -81,7 +82,8 @@ def apply(name: str, *args: Node) -> Node:
     if function.logical:
         return broadcast(name, args, numpy, logical=True)
     if len(args) == 2:
-        node = broadcast(name, args, lambda a, b: numpy(as_float(a), as_float(b)))
+        whole = whole_result(name, *args)
+        node = broadcast(name, args, lambda a, b: numpy(as_float(a), as_float(b)), whole=whole)
     else:
         node = broadcast(name, args, lambda *arrays: numpy(*map(as_float, arrays)))
     if node.value is not None and not node.shape and not np.isfinite(node.value):

@@ -101,7 +101,14 @@ def test_random_formulas(formula):
         *("m @ d", "len(m)", "arange(2, 11, 3) * a", "d[p][:, p]", "d[p, roll(p, -1)]"),
         *("cube3[p, :, p]", "cube3[k, 1:, p]", "m[:, w > 0]", "v[[0, 2]]", "diff(v, 2)"),
         *("interp(v, arange(4), w)", "interp(w, sort(v), v)", "argsort(v)", "argmax(m)"),
-        *("bincount(p, v)", "bincount(p // 2, minlength=3)", "median(u)", "v.sum()", "w[f * 2]"),
+        *(
+            "bincount(p, v)",
+            "bincount(p // 2, minlength=3)",
+            "d[(k - p) % 4]",
+            "median(u)",
+            "v.sum()",
+            "w[f * 2]",
+        ),
         *("concatenate([v, w])", "linspace(0, 1, 4) + v", "(v > 0) & f", "~f | (a < 0)"),
     ],
 )
