@@ -111,7 +111,7 @@ def _middle(figures: dict[str, Any] | None, digits: int) -> str:
 
 
 def _summary(comparison: Comparison) -> str:
-    from evoconf.cli.summary import _table as table
+    from evoconf.cli.summary import table as table
     from evoconf.report.charts.comparison import score_name
 
     rows = []

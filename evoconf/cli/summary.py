@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from evoconf.report.wording import REASONS, printable
+
 if TYPE_CHECKING:
     from evoconf.engine.result import Result
     from evoconf.recipe.binding import Assembly
@@ -12,19 +14,6 @@ _MOST_ITEMS = 40
 _MOST_BITS = 200
 _MOST_TEXT = 120  # a longer detail, such as a formula in another form, is left to result.json
 _FRONT_ROWS = 10
-
-_REASONS = {
-    "target": "the target was reached",
-    "generations": "the limit on generations was reached",
-    "evaluations": "the budget of evaluations was spent",
-    "seconds": "time ran out",
-    "stagnation": "the search stopped improving",
-    "converged": "the population converged",
-    "exhausted": "nothing new was left to try",
-    "interrupted": "the run was interrupted",
-    "exact": "the formula fits every row to rounding error",
-    "fits": "the budget of fitted formulas was spent",
-}
 
 
 def shown(value: Any) -> str:
@@ -38,8 +27,7 @@ def shown(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:.10g}"
-    text = "null" if value is None else str(value)
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return "null" if value is None else printable(str(value))
 
 
 def heading(assembly: Assembly, seed: int) -> str:
@@ -49,7 +37,7 @@ def heading(assembly: Assembly, seed: int) -> str:
 
 
 def summary(result: Result) -> str:
-    reason = _REASONS.get(result.stopped_by)
+    reason = REASONS.get(result.stopped_by)
     lines = [
         f"stopped by {result.stopped_by}" + (f": {reason}" if reason else ""),
         f"{result.generations:,} generations, {result.evaluations:,} evaluations, "
@@ -70,13 +58,13 @@ def summary(result: Result) -> str:
         lines += _record(result.best or result.front[0])
     for title, rows in result.summary.get("search", {}).items():
         if isinstance(rows, list) and rows and isinstance(rows[0], dict):
-            lines += ["", title.replace("_", " "), *_table([[*rows[0]], *map(dict.values, rows)])]
+            lines += ["", title.replace("_", " "), *table([[*rows[0]], *map(dict.values, rows)])]
     if result.folder:
-        lines += ["", f"saved in {result.folder}"]
+        lines += ["", f"saved in {result.folder}; open report.html there"]
     return "\n".join(lines)
 
 
-def _table(rows: list[Any]) -> list[str]:
+def table(rows: list[Any]) -> list[str]:
     cells = [[shown(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
@@ -100,7 +88,7 @@ def _record(record: dict[str, Any]) -> list[str]:
         "values": list(record["values"].items()),
         "constraint margins": margins,
     }
-    return [line for title, rows in sections.items() if rows for line in ("", title, *_table(rows))]
+    return [line for title, rows in sections.items() if rows for line in ("", title, *table(rows))]
 
 
 def _front(front: list[dict[str, Any]]) -> list[str]:
@@ -115,7 +103,7 @@ def _front(front: list[dict[str, Any]]) -> list[str]:
     ]
     part = f"; {len(picks)} are shown" if len(picks) < len(front) else ""
     title = f"{len(front):,} candidates on the front{part}"
-    return [title, *_table([[*front[0]["objectives"], *fields], *rows])]
+    return [title, *table([[*front[0]["objectives"], *fields], *rows])]
 
 
 def _brief(value: Any) -> Any:

@@ -54,7 +54,7 @@ class BitFlips(_Tabu, name="bit_flip"):
 
     def incremental(self, problem: Problem, block: Block) -> Improver | None:
         program = find_binary_program(problem, block)
-        return program and improve_bits(program, self.tabu_steps)
+        return improve_bits(program, self.tabu_steps) if program else None
 
 
 class Swaps(_Tabu, name="swap"):
@@ -65,7 +65,7 @@ class Swaps(_Tabu, name="swap"):
 
     def incremental(self, problem: Problem, block: Block) -> Improver | None:
         assignment = find_assignment(problem, block)
-        return assignment and improve_assignments(assignment, self.tabu_steps)
+        return improve_assignments(assignment, self.tabu_steps) if assignment else None
 
 
 class _TourSearch(LocalSearch):
@@ -79,7 +79,7 @@ class _TourSearch(LocalSearch):
 
     def incremental(self, problem: Problem, block: Block) -> Improver | None:
         tour = find_tour(problem, block)
-        return tour and improve_tours(tour, self.depth, self.or_moves, self.kicks)
+        return improve_tours(tour, self.depth, self.or_moves, self.kicks) if tour else None
 
 
 class TwoOpt(_TourSearch, name="two_opt"):

@@ -1,4 +1,4 @@
-"""The classic algorithms against reference success rates, and the pose search against brute force."""
+"""The classic algorithms against reference rates, and the pose search against brute force."""
 
 import numpy as np
 import pytest

@@ -38,7 +38,13 @@ FIELDS = {
         lambda x: within(x, 2, 50) and (x % 4 == 2).all(),
     ),
     "shares": (
-        {"type": "real", "length": 6, "range": [0, [0.1] * 3 + [0.5] * 3], "sum": 1, "max_nonzero": 3},
+        {
+            "type": "real",
+            "length": 6,
+            "range": [0, [0.1] * 3 + [0.5] * 3],
+            "sum": 1,
+            "max_nonzero": 3,
+        },
         lambda x: (
             within(x, 0, [0.1] * 3 + [0.5] * 3)
             and np.allclose(x.sum(1), 1, rtol=1e-13)
@@ -49,7 +55,10 @@ FIELDS = {
         {"type": "int", "length": 5, "range": [-2, 9], "sum": 17, "max_nonzero": 4},
         lambda x: within(x, -2, 9) and (x.sum(1) == 17).all() and within((x != 0).sum(1), 1, 4),
     ),
-    "choice": ({"type": "choice", "values": [3, 5, 8], "length": 4}, lambda x: np.isin(x, [3, 5, 8]).all()),
+    "choice": (
+        {"type": "choice", "values": [3, 5, 8], "length": 4},
+        lambda x: np.isin(x, [3, 5, 8]).all(),
+    ),
     "only": ({"type": "choice", "values": [4]}, lambda x: (x == 4).all()),
     **{
         f"order{n}": ({"type": "permutation", "length": n}, lambda x, n=n: distinct(x, n))
@@ -59,7 +68,7 @@ FIELDS = {
         f"pick{size}": ({"type": "subset", "of": 6, "size": size}, lambda x: distinct(x, 6))
         for size in (1, 3, 6)
     },
-}  # fmt: skip
+}
 OPERATORS = [(kind, name) for kind in ("crossover", "mutation") for name in sorted(REGISTRY[kind])]
 
 
