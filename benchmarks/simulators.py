@@ -34,13 +34,13 @@ def sleepy(x):
 
 
 def run(evaluate, calls, population, stored=False, workers=None):
-    """Seconds for each call, the search and the formulas included. No call is spared by the cache."""
+    """Seconds a call, the search included. Every gene mutates, so the cache spares no call."""
     with tempfile.TemporaryDirectory() as home:
         Path(home, "model.py").write_text(MODEL)
         recipe = {
             "genome": {"x": {"type": "real", "range": [-5, 5], "length": 10}},
-            "evaluate": {"outputs": ["y"], "folder": home} | evaluate,
-            "minimize": "y",
+            "evaluate": evaluate and {"outputs": ["y"], "folder": home} | evaluate,
+            "minimize": "y" if evaluate else "x[0]",
             "algorithm": {"type": "ga", "population": population, "mutation": EVERY_GENE},
             "termination": {"evaluations": calls},
         }
@@ -57,11 +57,16 @@ def python(name, **settings):
 
 
 def function():
+    """Beyond the same search on a formula, which is shown first."""
     run(python("trivial"), 300, 100)  # loads the kernels
+    search = {size: run(None, 500 * size, size) for size in (10, 100)}
+    show("the search alone", *(f"population {n}: {1e6 * s:.1f} us" for n, s in search.items()))
     for where, isolate in (("in process", False), ("on a worker", True)):
         for stored in (False, True):
             evaluate = python("trivial", isolate=isolate)
-            costs = {size: run(evaluate, 200 * size, size, stored) for size in (10, 100)}
+            costs = {
+                size: run(evaluate, 500 * size, size, stored) - search[size] for size in search
+            }
             figures = (
                 f"population {size}: {1e6 * cost:.1f} us a call" for size, cost in costs.items()
             )

@@ -73,6 +73,7 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
     from evoconf.cli.progress import watching
     from evoconf.cli.summary import heading, summary
     from evoconf.core.errors import RunError
+    from evoconf.engine.folder import RECIPE_FILE
     from evoconf.engine.interrupts import Interrupted
 
     assert pipeline.folder
@@ -87,6 +88,8 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
     except KeyboardInterrupt as stop:
         result, interrupted = (stop.result if isinstance(stop, Interrupted) else None), True
     except RunError as error:
+        if not (pipeline.folder.root / RECIPE_FILE).exists():
+            raise
         raise RunError(f"{error}\nthe run so far is in {pipeline.folder.path}") from None
     if result:
         print(json.dumps(result.summary, indent=2) if as_json else summary(result), flush=True)

@@ -1,6 +1,7 @@
 """A run's state in one NumPy archive: JSON text and plain arrays, never a pickle."""
 
 import json
+import os
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from evoconf.core.errors import RecipeError
 from evoconf.engine.files import replacing
 from evoconf.engine.loop import RunState
 from evoconf.engine.packing import pack, unpack
+from evoconf.evaluators.call_log import LOG_FILE
+from evoconf.evaluators.journal import JOURNAL_FILE
 
 CHECKPOINT_FILE = "checkpoint.npz"
 
@@ -24,6 +27,10 @@ def save(folder: Path, state: RunState) -> None:
         "history": to_json(state.history, fallback=lambda number: number.item()),
     }
     members: dict[str, Any] = {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}
+    for counted_on in (folder / JOURNAL_FILE, folder / LOG_FILE):  # they must reach the disk first
+        if counted_on.exists():
+            with counted_on.open("ab") as written:
+                os.fsync(written.fileno())
     with replacing(folder / CHECKPOINT_FILE, durable=True) as file:
         np.savez(file, *arrays, **members)
 

@@ -10,10 +10,12 @@ from typing import Any
 from evoconf.core.errors import RecipeError
 from evoconf.engine import checkpoint
 from evoconf.engine.files import csv_text, write_atomically
-from evoconf.engine.locks import lock
+from evoconf.engine.locks import LOCK_FILE, lock
 from evoconf.engine.loop import RunState
-from evoconf.engine.manifest import Manifest
+from evoconf.engine.manifest import MANIFEST_FILE, Manifest
 from evoconf.engine.result import Result
+from evoconf.evaluators.call_log import LOG_FILE
+from evoconf.evaluators.journal import JOURNAL_FILE
 from evoconf.recipe.binding import Assembly
 from evoconf.recipe.document import dump_recipe, open_document
 
@@ -59,7 +61,7 @@ class RunFolder:
         self.path = path
         self.root = path.absolute()  # the user's function may change the working folder
         self._stamps: dict[Path, int | None] = {}
-        self._lock = lock(path, fresh)
+        self._lock, self._fresh = lock(path, fresh), fresh
         self.due = CHECKPOINT_SECONDS  # on the run's clock
 
     def close(self) -> None:
@@ -75,6 +77,12 @@ class RunFolder:
         write_atomically(self.root / RECIPE_FILE, dump_recipe(saved))
         self._manifest.write(self.root)
         self._stamps = {file: _stamp(file) for file in (runner.mentioned_files if runner else ())}
+
+    def withdraw(self) -> None:
+        """A new run that could not start leaves its folder empty, for the next attempt."""
+        if self._fresh:
+            for name in (MANIFEST_FILE, RECIPE_FILE, JOURNAL_FILE, LOG_FILE, LOCK_FILE):
+                (self.root / name).unlink(missing_ok=True)
 
     def spare_written_files(self) -> None:
         """A file that the evaluator writes, such as a log, must not stand in a resume's way."""

@@ -6,13 +6,13 @@ from typing import IO
 
 from evoconf.core.errors import RecipeError
 
-_LOCK_FILE = ".lock"
+LOCK_FILE = ".lock"
 
 
 def lock(folder: Path, fresh: bool) -> IO[str]:
     """Held until the file is closed. A `fresh` folder must never have been locked before."""
     try:
-        file = (folder / _LOCK_FILE).open("x" if fresh else "a")
+        file = (folder / LOCK_FILE).open("x" if fresh else "a")
     except FileExistsError:
         raise RecipeError(f"another run has just taken the folder {folder}") from None
     except OSError as error:
@@ -25,7 +25,7 @@ def lock(folder: Path, fresh: bool) -> IO[str]:
 
 def is_locked(folder: Path) -> bool:
     try:
-        with (folder / _LOCK_FILE).open() as file:
+        with (folder / LOCK_FILE).open() as file:
             return not _take(file, shared=True)
     except FileNotFoundError:
         return False

@@ -34,7 +34,7 @@ class Pipeline(Loop):
         self.workplace, self.folder = workplace, folder
         self.external = getattr(assembly.recipe.evaluate, "type_name", None) == "external"
         self._resources = ExitStack()
-        self._opened = False
+        self._opened = self._closed = False
         self._result: Result | None = None
         if folder:
             self._resources.callback(folder.close)
@@ -48,6 +48,7 @@ class Pipeline(Loop):
 
     def close(self) -> None:
         """End its workers and unlock its folder. A finished run does so itself."""
+        self._closed = True
         self._resources.close()
 
     def run(self, watch: Watch | None = None) -> Result:
@@ -97,6 +98,7 @@ class Pipeline(Loop):
 
     def tell_rows(self, replies: Mapping[int, Reply]) -> None:
         if replies:
+            self._require_open()
             self.by_hand().tell(dict(replies))
             self._drive()
 
@@ -106,11 +108,20 @@ class Pipeline(Loop):
             self.by_hand()
         return self._result or conclude(self, "waiting")
 
+    def _require_open(self) -> None:
+        if self._closed:
+            raise RunError("this pipeline is closed; load it again")
+
     def _open(self) -> None:
         self._opened = True
         if runner := self.problem.runner:
             self._resources.callback(runner.close)
-            self.state.tally.runner = runner.open(self.workplace, self.state.tally.runner)
+            try:
+                self.state.tally.runner = runner.open(self.workplace, self.state.tally.runner)
+            except (RunError, RecipeError):
+                if self.folder:
+                    self.folder.withdraw()
+                raise
             if runner.noisy:
                 self.limit(finalists.search_limits(self.problem, self.assembly.recipe.termination))
 
@@ -125,6 +136,7 @@ class Pipeline(Loop):
 
         if self._result:
             return
+        self._require_open()
         try:
             if not self._opened:
                 self._open()

@@ -1,5 +1,6 @@
 """evaluations.csv: a row for each call, in an order that no number of workers changes."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,14 @@ class CallLog:
         lines = [] if self._length else [self._header(jobs)]
         inputs = inputs_as_csv(jobs)
         blanks = "," * len(self._outputs)
-        for row, (reply, cells) in enumerate(zip(final, _outputs_as_csv(final), strict=True)):
-            start = f"{jobs.numbers[row]},{inputs[row]},"
+        rows = zip(itertools.count(), jobs.numbers, inputs, final, _outputs_as_csv(final))
+        for row, number, given, reply, found in rows:
             if row in retried:
-                lines += [start + blanks + quoted(cause) for cause in retried[row]]
-            lines.append(start + (blanks + quoted(reply) if isinstance(reply, str) else cells))
+                lines += [f"{number},{given},{blanks}{quoted(cause)}" for cause in retried[row]]
+            if isinstance(reply, str):
+                lines.append(f"{number},{given},{blanks}{quoted(reply)}")
+            else:
+                lines.append(f"{number},{given},{found},")
         text = ("\n".join(lines) + "\n").encode(errors="replace")
         try:
             written = 0
@@ -74,7 +78,7 @@ def inputs_as_csv(jobs: Jobs) -> list[str]:
             pairs = zip(block, jobs.active[name].tolist(), strict=True)
             block = [cells if active else blank for cells, active in pairs]
         blocks.append(block)
-    return list(map(",".join, zip(*blocks, strict=True)))
+    return blocks[0] if len(blocks) == 1 else list(map(",".join, zip(*blocks, strict=True)))
 
 
 def _is_spread(column: Array) -> bool:
@@ -86,7 +90,7 @@ def _outputs_as_csv(replies: list[Reply]) -> list[str]:
     lines = _numbers_as_csv(rows)
     if len(lines) != len(rows) or "[" in "".join(lines):  # vectors: a cell each
         lines = [",".join(map(_cell, row)) for row in rows]
-    return [line + "," for line in lines]
+    return lines
 
 
 def _numbers_as_csv(rows: list[list[Any]]) -> list[str]:

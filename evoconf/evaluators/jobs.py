@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evoconf.core.population import Array
 
 ACCOUNT_FILE = "account.jsonl"  # in a task's `trace` folder: [title, text] on each line
@@ -29,6 +31,16 @@ class Jobs:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def __reduce__(self) -> Any:
+        """NumPy takes longer to pickle a small array than a cheap function takes for its rows."""
+        raw = {
+            name: column
+            if column.dtype.hasobject
+            else (column.shape, column.dtype.str, column.tobytes())
+            for name, column in self.columns.items()
+        }
+        return _rebuilt, (self.numbers, self.keys, raw, self.active, self.attempt)
+
     def take(self, rows: Sequence[int]) -> "Jobs":
         """The given rows, which must ascend."""
         if len(rows) == len(self):
@@ -48,6 +60,11 @@ class Jobs:
         if name in self.active:
             return [v if on else None for v, on in zip(values, self.active[name], strict=True)]
         return values
+
+
+def _rebuilt(numbers: Any, keys: Any, raw: dict[str, Any], active: Any, attempt: int) -> Jobs:
+    columns = {name: np.ndarray(*one) if type(one) is tuple else one for name, one in raw.items()}
+    return Jobs(numbers, keys, columns, active, attempt)
 
 
 class Task(ABC):

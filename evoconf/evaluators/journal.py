@@ -54,6 +54,7 @@ class Journal:
 
     def close(self) -> None:
         os.close(self.descriptor)
+        self.descriptor = -1  # the number may go to another file
 
 
 def parse(lines: Iterable[bytes]) -> Entries:

@@ -16,7 +16,7 @@ from evoconf.core.state import State
 from evoconf.evaluators import journal
 from evoconf.evaluators.cache import Cache
 from evoconf.evaluators.call_log import CallLog
-from evoconf.evaluators.jobs import Backend, Jobs, Reply
+from evoconf.evaluators.jobs import Backend, Jobs, Replies, Reply
 from evoconf.evaluators.journal import JOURNAL_FILE, Journal
 
 FAILURES_IN_A_ROW = 50
@@ -141,9 +141,11 @@ class Ledger(Runner):
         final: list[Any] = [None] * len(jobs)
         retried: dict[int, list[str]] = {}
         rows = list(range(len(jobs)))
-        for jobs.attempt in range(attempts):
-            last = jobs.attempt == attempts - 1
-            for row, reply in self._replies(jobs, rows, expired):
+        for attempt in range(attempts):
+            jobs.attempt, last = attempt, attempt == attempts - 1
+            plain = not attempt and not self._replay
+            pairs = self.backend.run(jobs, expired) if plain else self._replies(jobs, rows, expired)
+            for row, reply in pairs:
                 if not isinstance(reply, str):
                     final[row] = reply
                 elif last:
@@ -151,10 +153,9 @@ class Ledger(Runner):
                     self._check_for_outage(state, final, row)
                 else:
                     retried.setdefault(row, []).append(reply)
-            rows = sorted(row for row in retried if final[row] is None)
-            rows = [row for row in rows if len(retried[row]) > jobs.attempt]
-            if not rows:
+            if not retried:
                 break
+            rows = sorted(row for row, causes in retried.items() if len(causes) > attempt)
         if None in final:
             del final[final.index(None) // self.repeats * self.repeats :]
         streak = _failures_at_end(final)
@@ -164,7 +165,7 @@ class Ledger(Runner):
             state.log_bytes = self._log.write(state.log_bytes, jobs, final, retried)
         return final, len(final) + sum(len(retried[row]) for row in retried if row < len(final))
 
-    def _replies(self, jobs: Jobs, rows: list[int], expired: Callable[[], bool]) -> Any:
+    def _replies(self, jobs: Jobs, rows: list[int], expired: Callable[[], bool]) -> Replies:
         """Pairs of row and reply: from the journal where it has them, else by calling."""
         if self._replay:
             missing = []
@@ -201,11 +202,15 @@ class Ledger(Runner):
         return [_mean(replies[start : start + self.repeats]) for start in starts]
 
     def _columns(self, replies: list[Reply], causes: dict[int, str]) -> dict[str, Array]:
+        if causes:
+            model = next(
+                (one for one in replies if not isinstance(one, str)), [0] * len(self.outputs)
+            )
+            blank = [np.full(np.shape(value), np.nan) for value in model]
+            replies = [blank if isinstance(reply, str) else reply for reply in replies]
         columns = {}
-        model = next((reply for reply in replies if not isinstance(reply, str)), None)
         for index, name in enumerate(self.outputs):
-            blank = np.full(np.shape(model[index]) if model else (), np.nan) if causes else None
-            values = [blank if isinstance(reply, str) else reply[index] for reply in replies]
+            values = [reply[index] for reply in replies]
             try:
                 columns[name] = np.array(values, float)
             except ValueError:

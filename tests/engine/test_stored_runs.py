@@ -254,3 +254,10 @@ def test_states_keep_their_types_and_what_they_share():
     assert parts["a"][0] is parts["a"][1] is parts["r"][0]
     with pytest.raises(TypeError):
         pack(Assorted({"code": os.system}))
+
+
+def test_a_run_that_cannot_load_its_code_leaves_the_folder_free(home):
+    write(home, helper_py="import nowhere")
+    with pytest.raises(evoconf.RunError, match="cannot load"):
+        evoconf.run(home / "r.yaml", out=home / "run")
+    assert not list((home / "run").iterdir())

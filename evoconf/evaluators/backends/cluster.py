@@ -19,6 +19,8 @@ _CHUNK_SECONDS = 0.1  # of work in a Dask task, whose own cost is some milliseco
 _LOSSES = 3  # times that a chunk is sent again after Dask has given up on it
 _TICK = 0.05
 
+Running = dict[Any, tuple[range, int]]  # a future's rows, and how often they have been lost
+
 
 class Cluster(Backend):
     """Dask sends the calls of a lost worker to another, so the loss changes no reply."""
@@ -47,13 +49,22 @@ class Cluster(Backend):
             raise
 
     def run(self, jobs: Jobs, expired: Callable[[], bool]) -> Replies:
+        running: Running = {}
+        try:
+            if not expired():
+                yield from self._run(jobs, running, expired)
+        finally:
+            if running and self._client.status == "running":
+                _guarded(lambda: self._client.cancel(list(running)), needed=False)
+
+    def _run(self, jobs: Jobs, running: Running, expired: Callable[[], bool]) -> Replies:
         from distributed import KilledWorker
 
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        running: dict[Any, tuple[range, int]] = {}
 
         def submit(rows: range, losses: int) -> None:
-            future = self._client.submit(site.call, self._site, jobs.take(rows), pure=False)
+            chunk = jobs.take(rows)
+            future = _guarded(lambda: self._client.submit(site.call, self._site, chunk, pure=False))
             running[future] = rows, losses
             future.add_done_callback(finished.put)
 
@@ -93,7 +104,6 @@ class Cluster(Backend):
         return min(affordable, math.ceil(count / max(1, threads)))
 
     def close(self) -> None:
-        # Cancelling a future would leave its call running.
         if self._client.status == "running":
             _guarded(lambda: self._client.run(site.abandon, self._name, on_error="ignore"), False)
         self._client.close()

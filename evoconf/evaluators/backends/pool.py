@@ -12,11 +12,13 @@ import cloudpickle
 
 from evoconf.core.errors import RunError
 from evoconf.evaluators.backends.process import WorkerProcess, kill
+from evoconf.evaluators.backends.worker import watch_briefly
 from evoconf.evaluators.jobs import Backend, Jobs, Replies, Reply, Task
 from evoconf.evaluators.journal import Journal
 from evoconf.evaluators.tasks.values import ending, timed_out
 
 _CHUNK_SECONDS = 0.01  # of work in a message, which makes a round trip cheap beside it
+_CHEAP_CALL = 1e-4
 _TICK = 0.02
 _OWN_JOURNAL_BYTES = 2**22
 
@@ -105,7 +107,8 @@ class Pool(Backend):
 
     def _listen(self) -> tuple[list[WorkerProcess], list[WorkerProcess]]:
         """Wait a moment. Returns the workers with something to say, and the overdue or dead."""
-        heard = [self._workers[one] for one, _ in self._poll.poll(1000 * _TICK)]
+        events = watch_briefly(self._poll) if self._call_seconds < _CHEAP_CALL else []
+        heard = [self._workers[one] for one, _ in events or self._poll.poll(1000 * _TICK)]
         long_ago = time.monotonic() - self._timeout
         # A worker's pipe stays open if it dies leaving a forked child.
         return heard, [

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import select
 import shutil
 import sys
 import threading
@@ -10,10 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from evoconf.core.errors import RunError
 from evoconf.evaluators.jobs import Jobs, Reply, Task
 from evoconf.evaluators.journal import Journal
 
+_AWAKE = 0.0003  # seconds
 _LONGEST_CHUNK = 0.05  # seconds, after which the rest of a chunk is left for any idle worker
 
 
@@ -32,14 +36,28 @@ def main(parent: int, inward: int, outward: int, journal: int, scratch: str) -> 
         try:
             task = _unpacked(pickle.load(requests))
             task.scratch = Path(scratch)
-            answer(task.load())
+            seeded = task.load()
+            if not any(name.endswith("_NUM_THREADS") for name in os.environ):
+                threadpool_limits(1, "blas")  # as in the run's own process; workers use the cores
+            answer(seeded)
+            poll, record = select.poll(), Journal(journal)
+            poll.register(inward, select.POLLIN)
             while True:
-                answer(_called(task, pickle.load(requests), Journal(journal)))
+                answer(_called(task, pickle.load(requests), record))
+                watch_briefly(poll)
         except RunError as error:
             answer(error)
     time.sleep(0.001)  # a dying parent's pipes close just before its children are handed on
     if os.getppid() != parent:
         _clean_up(scratch)
+
+
+def watch_briefly(poll: "select.poll") -> list[tuple[int, int]]:
+    """Stay awake for a message that may be about to come: waking up costs many cheap calls."""
+    end = time.monotonic() + _AWAKE
+    while not (events := poll.poll(0)) and time.monotonic() < end:
+        os.sched_yield()
+    return events
 
 
 def _unpacked(packed: bytes) -> Any:

@@ -56,7 +56,7 @@ class ProgramTask(Task):
 
     def load(self) -> bool:
         self.stdin, self.stdout, self.stderr = (
-            (self.scratch / name).open("a+b", buffering=0) for name in ("stdin", "stdout", "stderr")
+            _stream(self.scratch / name) for name in ("stdin", "stdout", "stderr")
         )
         self._running: int | None = None
         self._killing = threading.Lock()
@@ -207,6 +207,14 @@ class ProgramTask(Task):
             (kept / "evoconf-command.txt").write_text("\n".join(lines), "utf-8", "replace")
             (kept / "evoconf-stdout.txt").write_bytes(tail(self.stdout, 2**20))
             (kept / "evoconf-stderr.txt").write_bytes(tail(self.stderr, 2**20))
+
+
+def _stream(path: Path) -> Any:
+    """In memory where possible: emptying a file on disk costs a tenth of a small program's time."""
+    with suppress(AttributeError, OSError):
+        if (memory := Path(f"/proc/self/fd/{os.memfd_create(path.name)}")).exists():
+            path.symlink_to(memory)
+    return path.open("a+b", buffering=0)
 
 
 def find_program(name: str) -> str | None:
