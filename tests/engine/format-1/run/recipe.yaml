@@ -42,4 +42,5 @@ algorithm:
   selection: {type: tournament, size: 2}
   survival: {type: best}
   elites: 0
+  local_search: []
 termination: {evaluations: 20}
