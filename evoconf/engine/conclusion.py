@@ -26,12 +26,13 @@ def conclude(loop: Loop, stopped_by: str) -> Result:
         history.append((history[-1] if history else {}) | row)
 
     several = problem.several_objectives
-    named = first_front(last) if several else loop.search.winner(state.search) or state.best
+    favourite = None if several else loop.search.winner(state.search)
+    named = first_front(last) if several else favourite or state.best
     extras: dict[str, Any] = {}
     if state.finalists and stopped_by not in UNFINISHED:
         searched = tally.evaluations
         final = Final(problem, loop.scorer, tally, loop.budget, loop.expired)
-        fresh = final.front(named) if several else final.winner(state.finalists, last)
+        fresh = final.front(named) if several else final.winner(state.finalists, last, favourite)
         if fresh:
             named = first_front(fresh) if several else fresh
             extras["rescoring"] = {"evaluations": tally.evaluations - searched}

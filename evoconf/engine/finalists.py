@@ -67,25 +67,44 @@ class Final:
         self._samples: dict[int, list[Population]] = {}
         self.scores_of_winner = 0
 
-    def winner(self, ever: Population, last: Population) -> Population | None:
-        """Successive halving among the best ever seen and the best of the last population."""
-        both = [ever, leaders(self._problem, [last])]
-        turns = np.argsort(np.concatenate([np.arange(len(part)) for part in both]), kind="stable")
-        field = _distinct(self._problem, Population.join(both).take(turns))
+    def winner(
+        self, ever: Population, last: Population, favourite: Population | None
+    ) -> Population | None:
+        """Successive halving among the best ever seen and the best of the last population.
+
+        The search's own favourite rests on all its scores, so it stays in until clearly beaten.
+        """
+        parts = [part for part in (favourite, ever, leaders(self._problem, [last])) if part]
+        turns = np.argsort(np.concatenate([np.arange(len(part)) for part in parts]), kind="stable")
+        bare = [Population(part.genes, part.costs, part.violation) for part in parts]
+        field = _distinct(self._problem, Population.join(bare).take(turns))
         rows = np.flatnonzero(np.isfinite(field.cost))[: max(2, self._scores // 6)]
-        left, means = self._scores, None
+        left = self._scores
         while len(rows) and left >= len(rows):
             rounds = max(1, math.ceil(math.log2(len(rows))))
             times = max(1, left // rounds // len(rows))
             left -= times * len(rows)
-            rows = self._sample(field, rows, times)
-            if not len(rows):
-                break
-            means = self._means(rows)
-            order = means.order()
-            means, self.scores_of_winner = means.take(order[:1]), len(self._samples[rows[order[0]]])
-            rows = rows[order[: math.ceil(len(rows) / 2)]]
-        return means
+            if len(rows := self._sample(field, rows, times)):
+                ranked = rows[self._means(rows).order()]
+                staying = np.arange(len(rows)) < len(rows) / 2
+                rows = ranked[staying | (ranked == 0) if favourite else staying]
+        if not len(rows) or rows[0] not in self._samples:
+            return None
+        row = 0 if favourite and 0 in rows and not self._clearly_beats(rows[0], 0) else rows[0]
+        self.scores_of_winner = len(self._samples[row])
+        return self._mean(self._samples[row])
+
+    def _clearly_beats(self, row: int, other: int) -> bool:
+        """By being nearer to feasible, or by two standard errors."""
+        pair = self._means(np.array([row, other]))
+        if pair.violation[0] != pair.violation[1]:
+            return bool(pair.violation[0] < pair.violation[1])
+        costs = [np.array([one.cost[0] for one in self._samples[at]]) for at in (row, other)]
+        with np.errstate(all="ignore"):
+            squares = sum(len(each) * each.var() for each in costs)
+            variance = squares / max(1, sum(map(len, costs)) - 2)
+            error = np.sqrt(variance * sum(1 / len(each) for each in costs))
+            return bool(pair.cost[1] - pair.cost[0] > 2 * error)
 
     def front(self, members: Population) -> Population | None:
         """The members, or as many as the budget allows, evenly spread along the first objective."""

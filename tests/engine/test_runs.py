@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import evoconf
+from evoconf.core.population import Population
+from evoconf.engine.finalists import Final
 from tests.evaluators.rig import living, write
 
 REAL = {"x": {"type": "real", "range": [-5, 5]}}
@@ -91,6 +93,24 @@ def test_a_noisy_winner_is_scored_afresh_within_the_budget():
         assert (result.evaluations, result.rescoring["evaluations"]) == (600, 60)
         errors.append(result.best["objectives"]["objective"] - result.best["fields"]["x"] ** 2)
     assert abs(np.mean(errors)) < 0.5  # the luckiest of 600 scores is about 3 too low
+
+
+def test_the_searchs_favourite_wins_unless_clearly_beaten():
+    pipeline = evoconf.load(recipe(noisy))
+    problem, tally = pipeline.problem, pipeline.state.tally
+    tally.runner = problem.runner.open(pipeline.workplace, None)
+
+    def at(x):
+        genes = problem.genome.sample(1, np.random.default_rng(0))
+        next(iter(genes.values()))[:] = x
+        return Population(genes, np.zeros((1, 1)), np.zeros(1))
+
+    def winner(favourite):
+        final = Final(problem, pipeline.scorer, tally, tally.evaluations + 400, lambda: False)
+        return problem.genome.describe(final.winner(at(0), at(0.02), at(favourite)).genes)[0]["x"]
+
+    assert [winner(0.1) for _ in range(20)].count(0.1) >= 16  # a fair race would give a third
+    assert abs(winner(2)) < 0.1
 
 
 def test_a_noisy_front_is_scored_afresh():
