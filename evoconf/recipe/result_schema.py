@@ -41,7 +41,11 @@ class Result(BaseModel):
     best: Candidate | None = Field(description="The best ever seen; null with several objectives.")
     front: list[Candidate] = Field(description="With several objectives, the Pareto front.")
     failures: dict[str, int] = Field(description="How often each cause of failure occurred.")
+    first_failures: dict[str, str] = Field(
+        description="The first message for each of those causes."
+    )
     algorithm: Method = Field(description="The algorithm that ran.")
+    rescoring: dict[str, Any] = Field({}, description="What scoring noisy finalists again took.")
     search: dict[str, Any] = Field({}, description="What else the algorithm has to report.")
 
 

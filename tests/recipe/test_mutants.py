@@ -8,9 +8,11 @@ import os
 import random
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft7Validator
 
 import evoconf
 from evoconf.cli.init import STARTERS
@@ -18,6 +20,7 @@ from evoconf.core.component import REGISTRY
 from evoconf.formula.functions import BUILDERS
 from evoconf.recipe.diagnostics import render
 from evoconf.recipe.document import dump_recipe, open_document
+from evoconf.recipe.schema import recipe_schema
 
 SEEDS = range(*map(int, os.environ.get("EVOCONF_MUTANTS", "0:400").split(":")))
 VALUES = [
@@ -188,9 +191,15 @@ def mutant(original, rng):
     return dump_recipe(data)
 
 
+@cache
+def editor():
+    return Draft7Validator(recipe_schema())
+
+
 def outcome(path: Path):
     try:
         pipeline = evoconf.load(path)
+        editor().validate(open_document(path).data)  # what runs must not be underlined
         # A damaged command is not something to run.
         if pipeline.assembly.recipe.evaluate is None:
             evoconf.run(path, 1, {"termination": {"generations": 1, "evaluations": 250}})
