@@ -1,0 +1,198 @@
+"""Local descent on finite differences: quasi-Newton or Levenberg-Marquardt steps, each the answer
+to a quadratic program where bounds or constraints are in the way."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evoconf.algorithms.continuous.samples import Method, Samples
+from evoconf.algorithms.continuous.slopes import Slopes
+from evoconf.algorithms.continuous.steps import MOST_DENSE, Stepper
+from evoconf.algorithms.continuous.terrain import Terrain
+from evoconf.core.population import Array
+
+FINEST_STEP = 1e-8  # of finite differences, for scores that are exact to the last digit
+_FEWEST_LEVELS = 8  # a stepped coordinate with fewer values has no useful slope
+_ROUNDS = 5  # of one line search
+
+
+def movable(terrain: Terrain, point: Array, relaxed: bool) -> Array:
+    """The columns that a descent from `point` may change; if `relaxed`, stepped ones too."""
+    free = terrain.continuous.copy()
+    if relaxed:
+        free |= ~terrain.nominal & ~terrain.grouped & (terrain.levels >= _FEWEST_LEVELS)
+    for group in terrain.groups:
+        if group.sparse:
+            idle = group.columns[point[group.columns] == 0]
+            spare = group.nonzero - (len(group.columns) - len(idle))
+            free[idle[max(spare, 0) :]] = False
+    columns = np.flatnonzero(free & terrain.active(point[None])[0])
+    too_many = len(columns) > MOST_DENSE and (terrain.constrained or terrain.groups)
+    return columns[:0] if too_many else columns
+
+
+@dataclass
+class Descent(Method):
+    here: Samples
+    stepper: Stepper
+    step: float  # of the finite differences
+    iterations_left: int
+    central: bool = False
+    slopes: Slopes | None = None  # while they are being measured
+    lengths: list[float] = field(default_factory=list)  # of the steps to try next
+    tried: list[float] = field(default_factory=list)
+    trials: Samples | None = None
+    rounds: int = 0
+    moves: int = 0
+    slow: int = 0  # moves in a row that gained far less than the rival's lead
+    settling: int = 0  # last steps to the feasible side of the constraints
+    rival: float = math.inf
+    done: bool = False
+
+    @staticmethod
+    def start(
+        terrain: Terrain,
+        here: Samples,
+        step: float,
+        squares: bool = True,
+        relaxed: bool = True,
+        relative: bool = False,
+    ) -> "Descent":
+        free = movable(terrain, here.points[0], relaxed)
+        squares &= bool(here.residuals.size and np.isfinite(here.residuals).all())
+        stepper = Stepper(free, squares and len(free) <= MOST_DENSE, relative)
+        descent = Descent(
+            here, stepper, step, 150 + 20 * len(free), central=step > 100 * FINEST_STEP
+        )
+        descent.done = not len(free) or not np.isfinite(stepper.values(here)).all()
+        if not descent.done:
+            descent._measure(terrain)
+        return descent
+
+    def _measure(self, terrain: Terrain) -> None:
+        values, free = self.stepper.values(self.here)[0], self.stepper.free
+        self.slopes = Slopes.at(terrain, self.here.points[0], values, free, self.step, self.central)
+
+    def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
+        if self.slopes:
+            return self.slopes.ask(terrain)
+        room = self._room(terrain)
+        if self.settling:
+            points = self.stepper.settled(terrain, self.here, 10.0**self.settling)
+            return terrain.repair(points, 1e-14) if terrain.screened else points
+        points = self.stepper.trials(terrain, self.here, self.lengths, room)
+        return terrain.repair(points, room) if terrain.screened else points
+
+    def _room(self, terrain: Terrain) -> float:
+        """How far inside the constraints to stay; finite differences must not be screened out."""
+        return 2 * min(self.step, 1e-6) if terrain.screened else 1e-15
+
+    def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
+        if self.slopes:
+            self.slopes.tell(terrain, scored.points, self.stepper.values(scored))
+            if self.slopes.complete:
+                jacobian, self.slopes = self.slopes.jacobian(terrain), None
+                self._aim(terrain, jacobian)
+        elif self.settling:
+            self.settling += 1
+            self.done = scored.violation.min() == 0 or self.settling > 4
+            if np.isfinite(self.stepper.values(scored)[0]).all():
+                self.here = scored.take([0])
+        else:
+            self.trials = Samples.join([self.trials, scored]) if self.trials else scored
+            self.tried, self.rounds = self.tried + self.lengths, self.rounds + 1
+            self._search_line(terrain, self.trials)
+
+    def _aim(self, terrain: Terrain, jacobian: Array) -> None:
+        if not self.stepper.aim(terrain, self.here, jacobian, self._room(terrain)):
+            self._stall(terrain)
+            return
+        self.tried, self.trials, self.rounds = [], None, 0
+        self.lengths = [1.0, 0.3, 3.0, 0.1, 0.6, 1.7, 10.0, 0.01][: self._breadth(terrain)]
+        if self.stepper.bound_by_constraints:
+            self.lengths = [length for length in self.lengths[:4] if length <= 1]
+
+    def _breadth(self, terrain: Terrain) -> int:
+        if terrain.batch >= 8:
+            return 4 if self.stepper.squares else 8
+        return max(1, min(3, terrain.batch, len(self.stepper.free) // 2 + 1))
+
+    def _search_line(self, terrain: Terrain, trials: Samples) -> None:
+        stepper, breadth = self.stepper, self._breadth(terrain)
+        merits, start = stepper.merits(trials), stepper.merits(self.here).item()
+        best = int(merits.argmin())
+        length, gain = self.tried[best], start - merits.item(best)
+        self.lengths = []
+        if self.rounds == 1 and stepper.correct(terrain, self.here, trials.take([0])):
+            self.lengths = [1.0]
+        elif not gain > 0:
+            shortest = min(self.tried)
+            ratio = 0.1 if breadth < 4 else 0.2
+            reach = np.abs(trials.points[self.tried.index(shortest)] - self.here.points[0]).max()
+            if self.rounds < _ROUNDS and reach > 1e-3 * self.step:
+                self.lengths = [shortest * ratio ** (k + 1) for k in range(max(2, breadth))]
+        elif self.rounds < _ROUNDS and not stepper.bound_by_constraints and not stepper.squares:
+            self.lengths = _refined([0.0, *self.tried], [start, *merits.tolist()], length, breadth)
+        if self.lengths:
+            return
+        if gain > 0:
+            self._move(terrain, trials.take([best]), length, gain <= 1e-14 * abs(start))
+        else:
+            self._stall(terrain)
+
+    def _move(self, terrain: Terrain, there: Samples, length: float, negligible: bool) -> None:
+        distance = np.abs(there.points - self.here.points).max()
+        gain, lag = abs(self.here.cost[0] - there.cost[0]), there.cost[0] - self.rival
+        self.slow = self.slow + 1 if gain < 0.003 * lag else 0
+        self.stepper.accept(self.here, there, length)
+        self.here, self.moves = there, self.moves + 1
+        self.iterations_left -= 1
+        if self.slow >= 3:
+            self.done = True
+        elif self.iterations_left <= 0:
+            self._finish(terrain)
+        elif negligible or distance < 1e-14 or (distance < self.step and not self.central):
+            self._stall(terrain)
+        else:
+            self._measure(terrain)
+
+    def _stall(self, terrain: Terrain) -> None:
+        """No step helps: the slopes are too rough, steps are in the way, or this is the bottom."""
+        if not terrain.continuous[self.stepper.free].all():
+            rival = self.rival
+            vars(self).update(vars(Descent.start(terrain, self.here, self.step, relaxed=False)))
+            self.rival = rival
+        elif self.here.cost[0] > self.rival + 1e-4 * abs(self.rival):
+            self.done = True
+        elif not self.central or (not self.moves and self.stepper.flat and self.step < 1e-3):
+            self.central, self.step = True, 100 * self.step
+            self.stepper.forget_move()
+            self._measure(terrain)
+        else:
+            self._finish(terrain)
+
+    def _finish(self, terrain: Terrain) -> None:
+        unsettled = self.here.violation[0] > 0 or terrain.screened
+        self.settling = int(unsettled and self.stepper.bound_by_constraints)
+        self.done = not self.settling
+
+
+def _refined(lengths: list[float], merits: list[float], best: float, breadth: int) -> list[float]:
+    """Further lengths worth trying: beyond the longest, or at the vertex of a parabola."""
+    pairs = sorted(zip(lengths, merits, strict=True))
+    at = [length for length, _ in pairs].index(best)
+    if at == len(pairs) - 1:
+        return [best * 4.0 ** (k + 1) for k in range(breadth)] if breadth > 1 or best > 1 else []
+    (a, before), (b, least), (c, after) = pairs[at - 1 : at + 2]
+    if not (a < b < c and math.isfinite(before + after)) or after == least:
+        return []
+    falling, rising = (least - before) / (b - a), (after - least) / (c - b)
+    bend = (rising - falling) / (c - a)
+    if not bend > 0:
+        return []
+    vertex = (a + b) / 2 - falling / (2 * bend)
+    worthwhile = bend * (vertex - b) * (vertex - b) > (0.01 if breadth < 4 else 0.1) * (
+        merits[0] - least
+    )
+    return [vertex] if worthwhile else []

@@ -1,0 +1,133 @@
+"""The search behind `hybrid`."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoconf.algorithms.base import Search
+from evoconf.algorithms.continuous import noise
+from evoconf.algorithms.continuous.descent import FINEST_STEP, Descent
+from evoconf.algorithms.continuous.portfolio import Portfolio
+from evoconf.algorithms.continuous.samples import Samples, Standing, clearly_better
+from evoconf.algorithms.continuous.starts import design
+from evoconf.algorithms.continuous.terrain import Terrain
+from evoconf.core.population import Genes, Population, join
+from evoconf.core.state import State
+from evoconf.problem.problem import Problem
+
+if TYPE_CHECKING:
+    from evoconf.algorithms.hybrid import Hybrid
+
+# Scatter between twins, as a share of the spread of generation 0.
+_ROUGH, _NOISY = 1e-7, 3e-3
+_COARSEST_STEP = 0.01
+
+
+@dataclass
+class HybridState(State):
+    plan: Portfolio | None = None
+    best: Population | None = None
+    guess: Population | None = None  # under noise, the candidate that is believed to be best
+    widths: dict[str, int] = field(default_factory=dict)
+    batches: int = 0  # in this generation
+    generation: int = 0
+    mark: Standing = (np.inf, np.inf)  # the best, as of its last clear gain
+    marked: int = 0  # the generation of that gain
+
+
+class HybridSearch(Search):
+    def __init__(self, settings: "Hybrid", problem: Problem) -> None:
+        self._settings, self._problem = settings, problem
+        self._terrain = Terrain(problem, settings.batch)
+        self.probes = self._terrain.probes
+
+    def start(self, rng: np.random.Generator) -> HybridState:
+        return HybridState()
+
+    def ask(self, state: HybridState, rng: np.random.Generator) -> Genes:
+        terrain = self._terrain
+        with np.errstate(all="ignore"):  # scores may be huge, infinite or equal
+            if state.plan is None:
+                return self._generation_zero(rng)
+            state.plan.prepare(terrain, self._settings, rng)
+            return terrain.genes(state.plan.ask(terrain, rng))
+
+    def _generation_zero(self, rng: np.random.Generator) -> Genes:
+        problem, terrain, twins = self._problem, self._terrain, self._twins()
+        batch, size, budget = terrain.batch, terrain.size, self._settings.budget or 10**6
+        wanted = min(
+            max(min(2 * size, 100), 8 * batch), max(budget // 25, min(size + 2, budget // 3))
+        )
+        count = min(batch * math.ceil(max(wanted, 8) / batch), terrain.most_rows)
+        points = design(terrain, count - twins, rng)
+        if twins:  # a hair apart if there is a cache, which would answer for an exact copy
+            apart = 0 if problem.runner and problem.runner.noisy else noise.TWIN_DISTANCE
+            points = np.concatenate([points, points[-twins:] * (1 + apart)])
+        genes = terrain.genes(points)
+        return join([problem.initial(0, rng), genes]) if problem.starts else genes
+
+    def tell(
+        self, state: HybridState, scored: Population, rng: np.random.Generator
+    ) -> Population | None:
+        terrain, plan = self._terrain, state.plan
+        samples = terrain.samples(scored, state.widths)
+        row = scored.best_row()
+        if state.best is None or scored.standing(row) < state.best.standing(0):
+            state.best = scored.take(np.array([row]))
+        state.batches += 1
+        nudges = (
+            plan is not None and isinstance(plan.method, Descent) and plan.method.slopes is not None
+        )
+        with np.errstate(all="ignore"):
+            if plan is None:
+                state.plan = self._plan(scored, samples)
+            else:
+                plan.tell(terrain, samples, rng)
+                if plan.noisy and self._problem.runner and self._problem.runner.noisy:
+                    state.guess = scored.take(slice(1)) if np.isfinite(scored.cost[0]) else None
+                if nudges or state.batches < self._settings.rounds:
+                    return None
+        state.batches, state.generation = 0, state.generation + 1
+        if clearly_better(state.best.standing(0), state.mark, 1e-7):
+            state.mark, state.marked = state.best.standing(0), state.generation
+        if scored.standing(row) == state.best.standing(0):
+            return scored
+        return Population.join([state.best, scored])
+
+    def _plan(self, scored: Population, samples: Samples) -> Portfolio:
+        """From generation 0, which also shows how far the scores can be trusted."""
+        runner, step, noisy = self._problem.runner, FINEST_STEP, False
+        if runner:
+            error = noise.rounding([scored.values[name] for name in runner.outputs])
+            if twins := self._twins():
+                scatter = noise.scatter(samples, twins)
+                # Counts and scores of few values may agree by chance.
+                repeatable = scatter == 0 and len(np.unique(samples.cost)) >= len(samples) - twins
+                noisy = not repeatable if runner.noisy else scatter > _NOISY
+                error = max(error, scatter if scatter > _ROUGH else 0)
+            step = min(max(step, error**0.5), _COARSEST_STEP)
+        return Portfolio.after(samples, self._terrain, self._settings, step, noisy)
+
+    def _twins(self) -> int:
+        """How many points of generation 0 are scored twice, or all but, to measure noise."""
+        runner = self._problem.runner
+        if runner and runner.noisy:
+            return 2
+        return int(bool(runner) and (self._settings.budget or 10**6) >= 100)
+
+    def winner(self, state: HybridState) -> Population | None:
+        return state.guess
+
+    def finished(self, state: HybridState) -> str | None:
+        patience, plan = self._settings.patience, state.plan
+        if patience is None or plan is None:
+            return None
+        idle = state.generation - state.marked
+        unanimous = (
+            plan.confirmations >= 8 + 4 * plan.dissent
+            and "wide" in plan.accounts
+            and plan.accounts["wide"].turns
+        )
+        return "converged" if unanimous or idle >= max(patience, state.marked) else None

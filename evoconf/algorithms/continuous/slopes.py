@@ -1,0 +1,79 @@
+"""Derivatives by finite differences."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evoconf.algorithms.continuous.terrain import Terrain
+from evoconf.core.population import Array
+from evoconf.core.state import State
+
+
+@dataclass
+class Slopes(State):
+    """Nudges one coordinate at a time, in as many batches as memory requires."""
+
+    point: Array
+    values: Array  # at the point
+    free: Array  # the columns to differentiate by
+    which: Array  # for each nudge, its position in `free`
+    nudges: Array
+    moves: list[Array] = field(default_factory=list)  # as they were made, after steps and sums
+    changes: list[Array] = field(default_factory=list)
+    asked: int = 0
+
+    @staticmethod
+    def at(
+        terrain: Terrain, point: Array, values: Array, free: Array, step: float, central: bool
+    ) -> "Slopes":
+        # Between an absolute and a relative step, since a wide range may hold a tiny value.
+        nudge = np.minimum(step * (np.sqrt(np.abs(point)) + 1e-3), 0.05)
+        spacing = np.zeros(terrain.size) if terrain.continuous.all() else terrain.spacing(point)
+        nudge = np.maximum(nudge, spacing)[free]
+        up = point[free] + nudge <= terrain.upper[free]
+        both = up & (point[free] - nudge >= terrain.lower[free]) & (central | (spacing[free] > 0))
+        which = np.concatenate([np.arange(len(free)), np.flatnonzero(both)])
+        nudges = np.concatenate([np.where(up, nudge, -nudge), -nudge[both]])
+        return Slopes(point, values, free, which, nudges)
+
+    @property
+    def complete(self) -> bool:
+        return self.asked >= len(self.which)
+
+    def ask(self, terrain: Terrain) -> Array:
+        part = slice(self.asked, self.asked + terrain.most_rows)
+        columns, nudges = self.free[self.which[part]], self.nudges[part]
+        points, rows = np.repeat(self.point[None], len(nudges), axis=0), np.arange(len(nudges))
+        points[rows, columns] += nudges
+        if terrain.screened:
+            points[rows, columns] -= 2 * nudges * ~terrain.allowed(points)
+        return points
+
+    def tell(self, terrain: Terrain, points: Array, values: Array) -> None:
+        columns = self.free[self.which[self.asked : self.asked + len(points)]]
+        self.asked += len(points)
+        self.changes.append(values - self.values)
+        if self._coupled(terrain):
+            self.moves.append((points - self.point)[:, self.free])
+        else:
+            self.moves.append(points[np.arange(len(points)), columns] - self.point[columns])
+
+    def _coupled(self, terrain: Terrain) -> bool:
+        return any(group.summed for group in terrain.groups) and terrain.grouped[self.free].any()
+
+    def jacobian(self, terrain: Terrain) -> Array:
+        """(free, values). A nudge that failed says nothing; with no other, the slope is 0."""
+        moves, changes = np.concatenate(self.moves), np.concatenate(self.changes)
+        if (failed := ~np.isfinite(changes).all(axis=1)).any():
+            moves[failed], changes[failed] = 0, 0
+        size = len(self.free)
+        if self._coupled(terrain):  # keeping a sum moved other coordinates too
+            moves, changes = (part / np.abs(self.nudges)[:, None] for part in (moves, changes))
+            normals = terrain.normals(self.point)[:, self.free]
+            gram = moves.T @ moves + normals.T @ normals + 1e-12 * np.eye(size)
+            return np.linalg.solve(gram, moves.T @ changes)
+        products, squares = changes * moves[:, None], moves * moves
+        if len(moves) > size:
+            products[self.which[size:]] += products[size:]
+            squares[self.which[size:]] += squares[size:]
+        return products[:size] / np.maximum(squares[:size], 1e-300)[:, None]
