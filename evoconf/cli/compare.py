@@ -120,7 +120,7 @@ def _summary(comparison: Comparison) -> str:
         if success := variant["success"]:
             low, high = (f"{100 * end:.0f}" for end in success["interval"])
             row["success"] = f"{percent(success['rate'])} ({low} to {high})"
-            row["evaluations to target"] = _middle(variant["evaluations_to_target"], 4)
+            row["evaluations to target"] = _middle(variant["evaluations_to_target"], 3)
         row[score_name(comparison.summary)] = _middle(variant["score"], 5)
         if not success:
             row["evaluations"] = number(variant["median_evaluations"], 4)

@@ -98,10 +98,11 @@ def _outcome(seed: int, trial: Trial, cost: Cost, sign: float, target: float | N
 
 
 def _grid(outcomes: list[Outcome]) -> Array:
-    """Counts of evaluations, closer together early on."""
-    first = min((one.curve[0, 0] for one in outcomes if len(one.curve)), default=1)
-    last = max(first, *(one.trial.get("evaluations", 0) for one in outcomes))
-    return np.unique(np.rint(np.geomspace(max(first, 1), max(last, 1), _GRID_POINTS)).astype(int))
+    """Counts of evaluations at which some run improved or ended, closer together early on."""
+    last = max(one.trial.get("evaluations", 0) for one in outcomes)
+    events = np.unique(np.concatenate([[max(last, 1)], *(one.curve[:, 0] for one in outcomes)]))
+    wanted = np.geomspace(max(events[0], 1), events[-1], _GRID_POINTS)
+    return np.unique(events[np.searchsorted(events, np.rint(wanted))]).astype(int)
 
 
 def _quartiles(costs: Array, sign: float = 1.0) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from evoconf import __version__
 from evoconf.core.population import Population
 from evoconf.engine.trace import BITS_SEEN, Trace, look_at, measure, plottable_fields
 from evoconf.engine.winner import bounds_reached, closest_sides, element_name, fitted_trees
-from evoconf.genomes.bits import BitBlock, BoolField
+from evoconf.genomes.bits import BitBlock, BitsField, BoolField
 from evoconf.genomes.choices import ChoiceField
 from evoconf.genomes.numbers import NumberField
 from evoconf.problem.problem import Problem
@@ -58,6 +58,11 @@ class Digest(Mapping[str, Any]):
                 for one in problem.statement.objectives
             ],
             "constraints": {one.name: str(one.formula) for one in problem.statement.constraints},
+            "number_fields": [
+                name
+                for name, field in problem.genome.fields.items()
+                if isinstance(field, NumberField | BitsField)
+            ],
             "start": _start(problem, trace.starts),
             "bounds": bounds_reached(problem, shown) if alone else [],
             "sides": closest_sides(problem, shown) if alone else {},

@@ -18,7 +18,8 @@ from evoconf.trees import expression, printing
 from evoconf.trees.field import TreeField
 from evoconf.trees.rows import Rows
 
-_ON_A_BOUND = 1e-6  # of the range
+_ON_A_BOUND = 1e-3  # of the end itself, or of the range if that is less
+_ON_ZERO = 1e-6  # of the range
 _MOST_ROWS = 1500
 _SIGNS = {"le": "≤", "lt": "<", "ge": "≥", "gt": ">"}
 
@@ -33,12 +34,11 @@ def bounds_reached(problem: Problem, winner: Population) -> list[dict[str, Any]]
     found, active = [], problem.genome.active(winner.genes)
     for name, field in problem.genome.fields.items():
         if isinstance(field, NumberField) and not field.total:
-            low, high, log = field.low, field.high, field.log
+            low, high, stepped = field.low, field.high, bool(field.step)
             free = field.steps > 1 if field.step else low < high
-            nearness = 0.0 if field.step else _ON_A_BOUND
         elif isinstance(field, BitsField) and field.bits > 1:
             ends = field.ends or (np.zeros(field.shape), np.full(field.shape, field.top))
-            (low, high), log, nearness = (end.ravel() for end in ends), False, 0.0
+            (low, high), stepped = (end.ravel() for end in ends), True
             free = low < high
         else:
             continue
@@ -46,7 +46,8 @@ def bounds_reached(problem: Problem, winner: Population) -> list[dict[str, Any]]
             continue
         values = field.decode(winner.genes[field.block_name]).ravel()
         for side, end in (("lower", low), ("upper", high)):
-            reach = nearness * (end * np.log(high / low) if log else high - low)
+            near = _ON_A_BOUND * np.minimum(np.abs(end), high - low)
+            reach = 0.0 if stepped else np.where(end == 0, _ON_ZERO * (high - low), near)
             if len(at := np.flatnonzero(free & (np.abs(values - end) <= reach))):
                 first = {"element": element_name(field, at[0]), "limit": float(end[at[0]])}
                 found.append({"field": name, "side": side, "count": len(at), **first})

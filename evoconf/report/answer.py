@@ -41,20 +41,20 @@ def gain(run: Run) -> str:
     if run.winner and not run.winner["feasible"]:
         return ""
     if start and not any(start["feasible"]):
-        return "Feasible, which the start was not"
+        return "Feasible, unlike the start"
     if not run.winner:
         return _gain_of_front(run, np.array(start["scores"], float).T) if start else ""
     before = start["scores"][0][start["best"]] if start else float(run.best_so_far[0])
     if np.isnan(before):
-        return "Feasible, which nothing in generation 0 was"
+        return "Feasible, unlike all of generation 0"
     (after,) = run.winner["objectives"].values()
     baseline = f"{'the start' if start else 'the best of generation 0'} ({number(before)})"
     if run.signs[0] * (after - before) >= 0:
         return f"No better than {baseline}"
-    change = abs(after - before)
-    relative = before * after > 0 and abs(after / before) < 10
-    amount = percent(change / abs(before)) if relative else number(change)
-    return f"{amount} {'higher' if run.maximize else 'lower'} than {baseline}"
+    if before and 0.01 < after / before < 10:
+        change = percent(abs(after / before - 1))
+        return f"{change} {'higher' if run.maximize else 'lower'} than {baseline}"
+    return f"{'Up' if run.maximize else 'Down'} from {baseline}"
 
 
 def _gain_of_front(run: Run, starts: np.ndarray) -> str:

@@ -1,6 +1,5 @@
 """report.html: one file, with no script and nothing to fetch."""
 
-import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -9,14 +8,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from evoconf.recipe.yaml_reader import read_yaml
-from evoconf.report import answer, tables, wording
+from evoconf.report import answer, recipe_text, tables, wording
 from evoconf.report.charts import charts
 from evoconf.report.drawing.svg import Chart
 from evoconf.report.run import Run
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_LONGEST_SECTION = 8000  # characters of one top-level key of the recipe
 
 
 @cache
@@ -44,7 +41,6 @@ def run_page(run: Run) -> str:
     for section, name, chart in charts(run):
         sections[section][name] = chart
     lead = next((sections[one] for one in ("front", "trees", "history") if sections[one]), {})
-    keys = re.split(r"(?m)^(?=\w)", run.recipe)
     return render(
         "run.html",
         run=run,
@@ -54,24 +50,8 @@ def run_page(run: Run) -> str:
         charts=sections,
         answer=answer,
         tables=tables,
-        recipe=_abridged(keys),
-        description=_description(keys),
-    )
-
-
-def _description(sections: list[str]) -> str | None:
-    """Only this key is parsed, since a recipe may hold a large table."""
-    for section in sections:
-        if section.startswith("description:"):
-            return str((read_yaml(section, "recipe.yaml").value or {}).get("description", ""))
-    return None
-
-
-def _abridged(sections: list[str]) -> str:
-    rest = "\n  # ... recipe.yaml has the rest\n"
-    return "".join(
-        one if len(one) <= _LONGEST_SECTION else one[: _LONGEST_SECTION // 4] + rest
-        for one in sections
+        recipe=recipe_text.abridged(run.recipe),
+        description=recipe_text.description(run.recipe),
     )
 
 

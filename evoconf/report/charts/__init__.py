@@ -7,12 +7,14 @@ from evoconf.report.charts.fields import field_charts
 from evoconf.report.charts.front import front_charts
 from evoconf.report.charts.history import history_charts
 from evoconf.report.charts.trees import tree_charts
+from evoconf.report.charts.vectors import vector_charts
 from evoconf.report.drawing.svg import Chart
 from evoconf.report.run import Run
 
 _SECTIONS = {
     "front": front_charts,
     "trees": tree_charts,
+    "vectors": vector_charts,
     "history": history_charts,
     "diversity": diversity_charts,
     "fields": field_charts,

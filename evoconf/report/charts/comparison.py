@@ -6,7 +6,7 @@ import numpy as np
 
 from evoconf.report.drawing import axes
 from evoconf.report.drawing.plot import Plot
-from evoconf.report.drawing.svg import GREY, INK, PALETTE, Chart, tag
+from evoconf.report.drawing.svg import GREY, INK, PALETTE, Chart, stroke, tag
 from evoconf.report.run import Record
 from evoconf.report.wording import objective_name, shortened
 
@@ -58,13 +58,13 @@ def _convergence(summary: Record) -> Chart:
     medians = axes.finite(*(band[1] for band in bands.values()), [summary["target"]])
     y = axes.for_scores(score_name(summary), medians, list(bands.values()), summary["maximize"])
     plot = Plot(_evaluations_axis(grid), y, legend, (520, 330))
-    for label, (low, _, high) in bands.items():
-        plot.band(grid, low, high, legend[label], 0.24 / len(bands) ** 0.5)
     if summary["target"] is not None:
         plot.level(summary["target"], INK)
         note += " The dashed line is the target."
-    for label in reversed(bands):
-        plot.line(grid, bands[label][1], legend[label], 2.2)
+    for label, (low, median, high) in reversed(bands.items()):
+        with plot.series(label):
+            plot.band(grid, low, high, legend[label], 0.2 / len(bands) ** 0.5)
+            plot.line(grid, median, legend[label], 2.4)
     caption = "The median of the best so far, in a band that holds the middle half of the runs."
     return plot.chart("Convergence", caption + note)
 
@@ -76,7 +76,8 @@ def _success(summary: Record, runs: dict[str, list[Record]]) -> Chart:
         hits = np.sort(axes.finite([run["evaluations_to_target"] for run in runs[label]]))
         corners = np.repeat(np.r_[grid[0], np.unique(hits), grid[-1]], 2)[1:-1]
         shares = np.searchsorted(hits, np.r_[0, np.unique(hits)], "right") / len(runs[label])
-        plot.line(corners, np.repeat(shares, 2), legend[label], 2.2)
+        with plot.series(label):
+            plot.line(corners, np.repeat(shares, 2), legend[label], 2.2)
     caption = "The share of runs that had reached the target. Higher and further left is better."
     return plot.chart("Success", caption + note)
 
@@ -89,11 +90,12 @@ def _boxes(summary: Record, runs: dict[str, list[Record]], measure: str) -> Char
     x = axes.for_scores(name, np.concatenate(values), [], scores and summary["maximize"], 4)
     # Labels may be long, so each stands above its box rather than beside it.
     y = axes.Axis("", len(variants) - 0.55, -0.7, {})
-    plot, colour_of = Plot(x, y, size=(520, 66 + 50 * len(variants))), colours(summary)
+    plot, colour_of = Plot(x, y, size=(520, 66 + 54 * len(variants))), colours(summary)
     for row, (variant, own) in enumerate(zip(variants, values, strict=True)):
         colour, middle = colour_of[variant["label"]], float(plot.up(row))
         label = shortened(variant["label"], 54)
-        plot.marks.append(tag("text", label, x=plot.left, y=middle - 16))
+        plot.marks.append(tag("text", label, x=plot.left, y=middle - 15))
+        plot.marks.append(stroke(f"M{plot.left} {middle:.1f}H{plot.right}", INK, opacity=0.1))
         figures = variant[measure] or {}
         low, median, high = plot.across([figures.get(one) for one in ("q1", "median", "q3")])
         if np.isfinite(low + high):

@@ -6,7 +6,7 @@ import numpy as np
 
 from evoconf.report.drawing import axes
 from evoconf.report.drawing.plot import Plot
-from evoconf.report.drawing.svg import BLUE, GREEN, GREY, INK, ORANGE, Chart
+from evoconf.report.drawing.svg import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, tag
 from evoconf.report.run import Run
 
 _OTHER_COLUMNS = {
@@ -46,6 +46,11 @@ def _scores(run: Run) -> Chart:
     legend |= {} if start is None else {"start": GREEN}
     y = axes.for_scores(run.score_name, np.r_[best, start], [mean, worst], run.maximize)
     plot = Plot(generation_axis(run), y, legend)
+    if (none_feasible := np.isnan(run.best_so_far)).any() and "feasible" in run.history:
+        until = np.array([0, min(none_feasible.sum(), len(best) - 1)])
+        left, right = plot.across(until).tolist()
+        shade = {"x": left, "y": plot.top, "width": right - left, "height": plot.bottom - plot.top}
+        plot.marks.append(tag("rect", fill=RED, opacity=0.08, **shade))
     plot.band(generations, best, worst, BLUE, 0.07)
     plot.line(generations, worst, GREY, 1.3)
     plot.line(generations, mean, ORANGE, 1.8)
@@ -56,7 +61,8 @@ def _scores(run: Run) -> Chart:
         plot.level(start, GREEN)
     notes = [f"{'Higher' if run.maximize else 'Lower'} is better."]
     if "feasible" in run.history:
-        notes.append("Only feasible members count, once a generation has any.")
+        shaded = ", but for the red part, which had none" if none_feasible.any() else ""
+        notes.append(f"Only feasible members count{shaded}.")
     if (np.abs(y(axes.finite(worst)) - 0.5) > 0.5).any():
         notes.append("The poorest scores lie beyond the axis.")
     return plot.chart("Score by generation", " ".join(notes))

@@ -79,7 +79,7 @@ def logarithmic(label: str, values: Any, ticks: int = 5) -> Axis:
     margin = _PADDING * (high - zero)
     powers = range(math.ceil((low - margin / 2) / step) * step, math.floor(high + margin) + 1, step)
     marks = [10.0**power for power in powers if power <= 308]
-    if high - low < 2.2 and ticks > 3:
+    if high - low < 0.5 * ticks:
         tripled = [3 * 10.0**power for power in range(math.floor(low), min(math.ceil(high), 308))]
         marks += [mark for mark in tripled if low <= math.log10(mark) <= high + margin]
     labels = {sign * mark: _labels([sign * mark], mark)[0] for mark in marks}
@@ -89,7 +89,7 @@ def logarithmic(label: str, values: Any, ticks: int = 5) -> Axis:
 
     ends = sorted([sign * (zero - margin), sign * (high + margin)])
     labels |= {0.0: "0"} if zero < low else {}
-    return Axis(f"{label} (log scale)".strip(), ends[0], ends[1], labels, transform)
+    return Axis(f"{label} (log scale)" if label else "log scale", ends[0], ends[1], labels, transform)
 
 
 def for_scores(label: str, leading: Any, others: Any, maximize: bool, ticks: int = 5) -> Axis:

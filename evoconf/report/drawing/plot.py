@@ -1,6 +1,7 @@
 """Two axes, and the marks between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,13 @@ class Plot:
         """A dashed line across the plot."""
         path = f"M{self.left} {self.up(value):.1f}H{self.right}"
         self.marks.append(stroke(path, colour, 1.5, stroke_dasharray="5 4"))
+
+    @contextmanager
+    def series(self, name: str) -> Iterator[None]:
+        """Groups the marks made meanwhile, so that a page can pick them out under the pointer."""
+        first = len(self.marks)
+        yield
+        self.marks[first:] = [tag("g", tag("title", name), *self.marks[first:], class_="series")]
 
     def chart(self, title: str, caption: str = "") -> Chart:
         x, y = self.left - _SPILL, self.top - _SPILL
