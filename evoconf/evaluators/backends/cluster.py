@@ -1,5 +1,6 @@
 """Calls made on the workers of a Dask cluster."""
 
+import logging
 import math
 import os
 import queue
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from evoconf.core.errors import RecipeError, RunError
-from evoconf.evaluators.backends import site
 from evoconf.evaluators.backends.pool import packed
 from evoconf.evaluators.jobs import Backend, Jobs, Replies, Task
 from evoconf.evaluators.journal import Journal
@@ -33,17 +33,22 @@ class Cluster(Backend):
         timeout: float | None,
         journal: Journal | None,
     ) -> None:
+        try:
+            from evoconf.evaluators.backends import site
+        except ImportError:
+            raise RecipeError("--scheduler needs Dask: pip install 'evoconf[cluster]'") from None
+
+        self._call = site.call
         self._together, self._journal = task.together, journal
         self._call_seconds = math.inf
-        parcel = _parcel(task, files, timeout)
-        self._name = parcel.name
+        plugin = site.Site(packed(task), timeout, *_shipped(task.folder, files))
+        self._name = f"evoconf-{os.urandom(8).hex()}"
         self._client = _connect(address)
         try:
-            # A task's result, unlike scattered data, is made again when its worker is lost.
-            self._site = self._client.submit(site.Site, parcel, pure=False)
+            _guarded(lambda: self._client.register_plugin(plugin, self._name))
             if not self._client.nthreads():
                 print(f"Waiting for a worker to join {address}", file=sys.stderr)
-            self.seeded = _result(self._client.submit(site.load, self._site, pure=False))
+            self.seeded = _result(self._client.submit(site.load, self._name, pure=False))
         except BaseException:
             self.close()
             raise
@@ -64,7 +69,9 @@ class Cluster(Backend):
 
         def submit(rows: range, losses: int) -> None:
             chunk = jobs.take(rows)
-            future = _guarded(lambda: self._client.submit(site.call, self._site, chunk, pure=False))
+            future = _guarded(
+                lambda: self._client.submit(self._call, self._name, chunk, pure=False)
+            )
             running[future] = rows, losses
             future.add_done_callback(finished.put)
 
@@ -105,15 +112,15 @@ class Cluster(Backend):
 
     def close(self) -> None:
         if self._client.status == "running":
-            _guarded(lambda: self._client.run(site.abandon, self._name, on_error="ignore"), False)
+            _guarded(lambda: self._client.unregister_worker_plugin(self._name), needed=False)
         self._client.close()
 
 
 def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise RecipeError("--scheduler needs Dask: pip install 'evoconf[cluster]'") from None
+    from distributed import Client
+
+    # Its tracebacks on losing the scheduler say no more than the error raised here.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
@@ -134,14 +141,14 @@ def _guarded(action: Callable[[], Any], needed: bool = True) -> Any:
             raise RunError(f"the cluster failed: {type(error).__name__}: {error}") from None
 
 
-def _parcel(task: Task, files: list[Path], timeout: float | None) -> site.Parcel:
+def _shipped(folder: Path, files: list[Path]) -> tuple[str, dict[str, tuple[bytes, int]]]:
+    """The folder and the files' contents and modes, by their places below a common root."""
     if sum(file.stat().st_size for file in files) > SHIPPED_BYTES:
         raise RecipeError(
             "the evaluator's files are over 1 GB, too much to send to the cluster; "
             "give the code their place on a shared disk instead"
         )
     paths = [Path(os.path.normpath(file)) for file in files]
-    root = os.path.commonpath([task.folder, *paths])
+    root = os.path.commonpath([folder, *paths])
     contents = {str(one.relative_to(root)): (one.read_bytes(), one.stat().st_mode) for one in paths}
-    folder = str(task.folder.relative_to(root))
-    return site.Parcel(os.urandom(8).hex(), packed(task), timeout, folder, contents)
+    return str(folder.relative_to(root)), contents

@@ -3,115 +3,112 @@
 The calls stay out of Dask's process, where a segfault would fail innocent tasks as well.
 """
 
+import asyncio
 import pickle
 import shutil
 import tempfile
 import threading
 import time
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+from distributed import WorkerPlugin, get_worker
+from distributed.worker import thread_state
 
 from evoconf.evaluators.backends.pool import Pool
 from evoconf.evaluators.jobs import Jobs, Reply
 
-
-@dataclass(frozen=True)
-class Parcel:
-    """All that a run sends ahead."""
-
-    name: str
-    task: bytes = field(repr=False)
-    timeout: float | None
-    folder: str  # the recipe's, among the files
-    files: dict[str, tuple[bytes, int]] = field(repr=False)  # contents and mode
+_IDLE_SECONDS = 600  # after which a site is cleared, in case its run has been killed
 
 
-_SITES: "weakref.WeakSet[Site]" = weakref.WeakSet()
+class Site(WorkerPlugin):
+    """A plugin reaches every worker, late ones too.
 
+    Were the files an input of each task, Dask would crowd the tasks onto the worker that has them.
+    """
 
-class Site:
-    """Cleans up after itself when Dask lets go of it, as it does when the run is killed."""
+    def __init__(
+        self, task: bytes, timeout: float | None, folder: str, files: dict[str, tuple[bytes, int]]
+    ) -> None:
+        """`files` have their contents and mode, and `folder` is the recipe's among them."""
+        self._task, self._timeout, self._folder, self._files = task, timeout, folder, files
 
-    def __init__(self, parcel: Parcel) -> None:
-        self.parcel = parcel
+    def setup(self, worker: Any) -> None:
         self.abandoned = False
         self._lock = threading.Lock()
         self._root: Path | None = None
         self._idle: list[Pool] = []
-        _SITES.add(self)
+        self._users = 0
+        self._last_use = time.monotonic()
+        threading.Thread(target=self._clear_when_idle, daemon=True).start()
 
-    def __reduce__(self) -> Any:
-        return Site, (self.parcel,)
-
-    def _unpacked(self) -> Path:
-        with self._lock:
-            if self._root is None:
-                root = Path(tempfile.mkdtemp(prefix="evoconf-"))
-                weakref.finalize(self, _clear, self._idle, root)
-                (root / self.parcel.folder).mkdir(parents=True, exist_ok=True)
-                for name, (contents, mode) in self.parcel.files.items():
-                    (root / name).parent.mkdir(parents=True, exist_ok=True)
-                    (root / name).write_bytes(contents)
-                    (root / name).chmod(mode)
-                self._root = root
-        return self._root / self.parcel.folder
+    async def teardown(self, worker: Any) -> None:
+        self.abandoned = True
+        await asyncio.to_thread(self._clear)
 
     @contextmanager
     def pool(self) -> Iterator[Pool]:
         """A worker process for this thread alone."""
+        with self._lock:
+            folder = self._unpacked()
+            self._users += 1
+            pool = self._idle.pop() if self._idle else None
         try:
-            pool = self._idle.pop()
-        except IndexError:
-            task = pickle.loads(self.parcel.task)
-            task.folder = self._unpacked()
-            pool = Pool(task, 1, self.parcel.timeout, None, task.folder)
-        try:
+            if pool is None:
+                task = pickle.loads(self._task)
+                task.folder = folder
+                pool = Pool(task, 1, self._timeout, None, folder)
             yield pool
         finally:
-            self._idle.append(pool)
+            with self._lock:
+                self._users, self._last_use = self._users - 1, time.monotonic()
+                self._idle += [pool] if pool else []
             if self.abandoned:
-                _clear(self._idle, self._root)
+                self._clear()
 
-    def abandon(self) -> None:
-        self.abandoned = True
-        _clear(self._idle, self._root)
+    def _unpacked(self) -> Path:
+        if self._root is None:
+            root = Path(tempfile.mkdtemp(prefix="evoconf-"))
+            (root / self._folder).mkdir(parents=True, exist_ok=True)
+            for name, (contents, mode) in self._files.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(contents)
+                (root / name).chmod(mode)
+            self._root = root
+        return self._root / self._folder
+
+    def _clear_when_idle(self) -> None:
+        while not self.abandoned:
+            time.sleep(5)
+            if time.monotonic() > self._last_use + _IDLE_SECONDS:
+                self._clear()
+
+    def _clear(self) -> None:
+        with self._lock:
+            if self._root and not self._users:
+                while self._idle:
+                    self._idle.pop().close()
+                shutil.rmtree(self._root, ignore_errors=True)
+                self._root = None
 
 
-def _clear(pools: list[Pool], root: Path | None) -> None:
-    taken, pools[:] = pools[:], []
-    for pool in taken:
-        pool.close()
-    if root:
-        shutil.rmtree(root, ignore_errors=True)
-
-
-def load(site: Site) -> bool:
-    with site.pool() as pool:
+def load(name: str) -> bool:
+    with cast(Site, get_worker().plugins[name]).pool() as pool:
         return pool.seeded
 
 
-def call(site: Site, jobs: Jobs) -> tuple[list[Reply], float]:
+def call(name: str, jobs: Jobs) -> tuple[list[Reply], float]:
     """The replies, and the seconds that they took."""
-    from distributed import get_worker
-    from distributed.worker import thread_state
-
-    tasks, key = get_worker().state.tasks, thread_state.key
+    worker, key = get_worker(), thread_state.key
+    site = cast(Site, worker.plugins[name])
 
     def unwanted() -> bool:
-        """Dask marks a running task as cancelled when its client has gone, but lets it run."""
-        return site.abandoned or getattr(tasks.get(key), "state", None) == "cancelled"
+        """Dask marks a task as cancelled, also when its client has gone, but lets it run."""
+        return site.abandoned or getattr(worker.state.tasks.get(key), "state", None) == "cancelled"
 
     with site.pool() as pool:
         start = time.monotonic()
         replies = dict(pool.run(jobs, unwanted))
         return [replies[row] for row in sorted(replies)], time.monotonic() - start
-
-
-def abandon(name: str) -> None:
-    for site in list(_SITES):
-        if site.parcel.name == name:
-            site.abandon()
