@@ -1,6 +1,6 @@
 """What the report needs and the history lacks, kept small and cheap.
 
-The gaps between looks grow with the run, so a million generations get about 250. A look only
+The gaps between looks grow with the run, so a million generations get under 300. A look only
 copies a corner of the genes; the sums wait until many looks have gathered or a report is wanted.
 """
 
@@ -12,9 +12,10 @@ from evoconf.core.population import Array, Genes, Population
 from evoconf.core.state import State
 from evoconf.genomes.base import Field
 from evoconf.genomes.bits import BitBlock, BitsField, BoolField
-from evoconf.genomes.choices import ChoiceField
+from evoconf.genomes.choices import ChoiceBlock, ChoiceField
 from evoconf.genomes.genome import Genome
 from evoconf.genomes.numbers import NumberBlock, NumberField
+from evoconf.genomes.orders import SubsetBlock
 from evoconf.problem.problem import Problem
 
 BITS_SEEN = 128
@@ -127,7 +128,12 @@ def _spread(genome: Genome, name: str, genes: Array) -> Array:
     if isinstance(block, BitBlock):
         ones = genes.mean(0)
         return 4 * ones * (1 - ones)
-    values = np.broadcast_to(getattr(block, "counts", getattr(block, "of", 1e9)), block.width)
+    if isinstance(block, SubsetBlock):  # sorted, so an item's place means nothing
+        shared = (np.unique(genes, return_counts=True)[1] ** 2).sum() / len(genes) / genes.size
+        left_out = 1 - block.width / block.of
+        return np.full(width, (1 - shared) / left_out) if left_out else np.empty(0)
+    choices = block.counts if isinstance(block, ChoiceBlock) else max(block.width, 2)
+    values = np.broadcast_to(choices, block.width)
     free = values[:width] > 1
     differing = (genes[:, None] != genes).mean((0, 1))
     return differing[free] / (1 - 1 / values[:width][free])

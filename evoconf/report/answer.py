@@ -8,7 +8,7 @@ import numpy as np
 from evoconf.report.run import Run
 from evoconf.report.wording import REASONS, counted, number, percent
 
-_CUT_OFF = ("generations", "evaluations", "seconds", "interrupted")
+_CUT_OFF = ("generations", "evaluations", "seconds", "fits", "interrupted")
 _UNFINISHED = {
     "running": ("Still running", "Run “evoconf report” again for a later view."),
     "waiting": ("Waiting for results", "Give them with “evoconf tell”."),

@@ -97,6 +97,9 @@ class Comparison(Views):
             yield Notice(f"{counted(count, 'run')} found nothing feasible.", text)
         if _differ([list(variant["objectives"].values()) for variant in variants]):
             yield Notice("The objectives' formulas differ.", "Check that their scores compare.")
+        if self._stops_short():
+            text = "Raise the bar for them with --set termination.target=..."
+            yield Notice("Some variants stop at an easier target of their own.", text)
         if _differ([variant["termination"] for variant in variants]):
             text = "One that runs for longer has more chances; see the convergence chart."
             yield Notice("The variants stop by different rules.", text, "note")
@@ -105,6 +108,11 @@ class Comparison(Views):
             yield Notice("The variants used different numbers of evaluations.", text)
         if len(variants) > 1 and self.summary["seeds"] < _FEW_RUNS:
             yield Notice("There are few seeds.", "Only a large difference can show.", "note")
+
+    def _stops_short(self) -> bool:
+        target, sign = self.summary["target"], -1 if self.summary["maximize"] else 1
+        own = [one["termination"].get("target", target) for one in self.variants]
+        return target is not None and any(sign * limit > sign * target for limit in own)
 
 
 def _differ(items: list[Any]) -> bool:

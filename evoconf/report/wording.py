@@ -11,6 +11,8 @@ REASONS = {
     "stagnation": "the search stopped improving",
     "converged": "the population converged",
     "exhausted": "nothing new was left to try",
+    "exact": "the formula fits every row to rounding error",
+    "fits": "the budget of fitted formulas was spent",
     "interrupted": "the run was interrupted",
 }
 MISSING = "\N{EN DASH}"

@@ -1,0 +1,175 @@
+import html
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import evoconf
+from evoconf.engine import folder as run_folder
+
+BOWL = {
+    "genome": {"x": {"type": "int", "range": [0, 20]}, "y": {"type": "bits", "width": 4}},
+    "minimize": "10 + (x - 7)**2 + (y - 5)**2",
+    "algorithm": {"type": "ga", "population": 30},
+    "termination": {"generations": 60},
+}
+
+
+def words(page):
+    body = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", page)
+    return " ".join(html.unescape(body).split())
+
+
+def report(**changes):
+    return words(evoconf.run(BOWL | changes, seed=1).to_html())
+
+
+def test_it_opens_with_the_answer_the_gain_and_the_reason():
+    text = report(start=[{"x": 0, "y": 0}, {"x": 10, "y": 4}], termination={"target": 10})
+    opening = text[: text.index("Score by generation")]
+    assert "the target was reached" in opening
+    assert "Best score 10 " in opening
+    assert "50% lower than the start (20)" in opening
+    assert "winner start x 7 10 y 5 4" in opening
+
+
+def test_a_start_that_was_not_beaten_is_said_so():
+    assert "No better than the start (10)" in report(start=[{"x": 7, "y": 5}])
+
+
+def test_it_warns_of_a_bound_only_when_the_winner_is_on_one():
+    assert "bound" not in report()
+    text = report(minimize="(x - 30)**2 + (y + 1)**2")
+    assert "x is at its upper limit, 20; y is at its lower limit, 0" in text
+
+
+def test_it_says_when_the_search_was_still_improving():
+    genome = {"b": {"type": "bool", "length": 400}}
+    assert "still improving" in report(genome=genome, minimize="sum(b)")
+    assert "still improving" not in report()
+
+
+def test_margins_show_both_sides():
+    text = report(constraints={"floor": "x >= 9", "room": "2 <= y <= 20", "even": "x == 9"})
+    assert "floor x >= 9 9 ≥ 9 margin 0 at its limit" in text
+    assert "2 ≤ 5 margin 3 met" in text
+
+
+def test_nothing_feasible_is_the_first_warning():
+    text = report(constraints={"reach": "x >= 25"})
+    assert "Nothing feasible was found. This candidate comes nearest. It breaks: reach." in text
+    assert "20 ≥ 25 margin -5 broken" in text
+    assert "lower than" not in text
+
+
+def test_failures_are_listed_by_cause():
+    calls = []
+
+    def model(x, y):
+        calls.append(x % 3)
+        return 1 / (x % 3) + y
+
+    evaluate = {"type": "python", "function": model, "outputs": ["cost"]}
+    text = report(evaluate=evaluate, minimize="cost")
+    assert f"{calls.count(0)} ZeroDivisionError division by zero" in text
+
+
+def test_the_values_under_env_stay_out_of_the_page():
+    evaluate = {
+        "type": "command",
+        "run": [sys.executable, "-c", "print('cost 1')", "{x}", "{y}"],
+        "env": {"LICENCE": "s3cret"},
+        "outputs": {"cost": {"regex": r"cost (\d)"}},
+    }
+    text = report(evaluate=evaluate, minimize="cost", termination={"evaluations": 2})
+    assert "LICENCE" in text and "s3cret" not in text
+
+
+def test_every_point_of_a_front_leads_to_its_fields():
+    aims = {"minimize": {"a": "x + y", "b": "(x - 6)**2"}, "algorithm": "nsga2"}
+    result = evoconf.run(BOWL | aims | {"start": [{"x": 3, "y": 1}]}, seed=1)
+    page = result.to_html()
+    assert set(re.findall(r'href="#point-(\d+)"', page)) == set("1234567")
+    for x in range(7):
+        row = re.search(rf'<tr id="point-{x + 1}">.*', page).group()
+        assert words(row) == f"{x + 1} {x} {(x - 6) ** 2} {x} 0"
+    assert "2 of them improve on the start" in words(page)
+    assert result.front_frame()[["x", "b"]].values.tolist() == [[x, (x - 6) ** 2] for x in range(7)]
+
+
+def test_a_report_is_made_again_without_the_data(tmp_path, root, cli):
+    shutil.copytree(root / "recipes", tmp_path / "recipes")
+    result = evoconf.run(tmp_path / "recipes/classic/quadratic.yaml", 1, out=tmp_path / "run")
+    shutil.rmtree(tmp_path / "recipes")
+    rows = result.trace["trees"]["f"]["rows"]["training"]
+    formula = eval(result.best["fields"]["f"], {"x": np.array(rows["input"])})
+    assert rows["predicted"] == pytest.approx(formula)
+
+    done = cli("report", "run", "--out", "copy", "--plots", "png", "--plots", "svg")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "copy/report.html").read_bytes() == (tmp_path / "run/report.html").read_bytes()
+    names = {file.name for file in (tmp_path / "copy/plots").iterdir()}
+    assert names >= {f"{n}.{s}" for n in ("tree", "fit", "residuals") for s in ("png", "svg")}
+
+
+def test_a_live_run_and_a_killed_one_have_reports(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(run_folder, "CHECKPOINT_SECONDS", 0.0)
+    seen = []
+
+    def look():
+        done = cli("report", "run")
+        assert done.returncode == 0, done.stderr
+        seen.append(words((tmp_path / "run/report.html").read_text(encoding="utf-8")))
+
+    def watch(progress):
+        look()
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        evoconf.run(BOWL, seed=1, out=tmp_path / "run", watch=watch)
+    look()
+    assert "Still running" in seen[0] and "Interrupted" in seen[1]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("result.json", "{", "damaged"),
+        ("trace.json", '{"format": 99}', "newer evoconf"),
+        ("history.csv", "generation;best\n0;1,5\n", "has changed"),
+    ],
+)
+def test_a_damaged_folder_is_refused(tmp_path, cli, file, content, message):
+    evoconf.run(BOWL, seed=1, out=tmp_path / "run")
+    (tmp_path / "run" / file).write_text(content)
+    done = cli("report", "run")
+    assert done.returncode == 2 and message in done.stderr and file in done.stderr
+
+
+def test_plots_frames_and_the_notebook_display(tmp_path):
+    result = evoconf.run(BOWL, seed=1)
+    assert result.plot()._repr_svg_() == result.plots()["history"].svg()
+    result.plot("bits", tmp_path / "bits.png")
+    pixels = np.asarray(Image.open(tmp_path / "bits.png").convert("RGB"))
+    assert (pixels == (0x2F, 0x74, 0xE0)).all(axis=2).mean() > 0.1
+    assert (pixels[:100] < 80).all(axis=2).any(), "the title is drawn"
+    with pytest.raises(ValueError, match="did you mean 'diversity'"):
+        result.plot("diversty")
+    with pytest.raises(ValueError, match=r"\.png or \.svg"):
+        result.plot().save(tmp_path / "chart.jpg")
+    assert result.history_frame().loc[60, "best"] == 10
+    assert result.front_frame().to_dict("records") == [
+        {"x": 7, "y": 5, "objective": 10, "feasible": True}
+    ]
+    assert "Best score" in html.unescape(result._repr_html_())
+
+
+def test_a_report_imports_no_heavy_library(tmp_path):
+    program = f"import evoconf, sys; evoconf.run({BOWL}, out='run'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert "jinja2" in loaded.split()
+    assert not {"matplotlib", "scipy.stats", "pandas", "resvg_py"} & set(loaded.split())
