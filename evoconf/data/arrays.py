@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def _read_npy(path: Path) -> np.ndarray:
     try:
         # Mapped, so that the shape is known before anything is allocated.
         array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, SyntaxError, TokenError) as error:
         raise RecipeError(f"this is not a NumPy array of numbers: {error}", place=place) from None
     if array.dtype.kind not in "biuf":
         raise RecipeError(f"the array holds {array.dtype}, not real numbers", place=place)

@@ -41,17 +41,24 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The file's text, with every line ended by a plain newline."""
-    from charset_normalizer import from_bytes
-
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(read_bytes(path), cp_isolation=encodings, threshold=math.inf)
-    # Not `best()`, which can find Windows-1252 the likelier reading of valid UTF-8.
-    match = min(matches, key=lambda one: one.encoding == "cp1252", default=None)
-    text = str(match)
-    if match is None or "\0" in text:
+    raw = read_bytes(path)
+    try:
+        text = raw.decode(encoding) if encoding else _decoded(raw)
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
         expected = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise RecipeError(f"this is not {expected} text", place=Place(shown(path)))
     return text.strip("\ufeff\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decoded(raw: bytes) -> str | None:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    # Not `best()`, which can find Windows-1252 the likelier reading of valid UTF-8.
+    match = min(matches, key=lambda one: one.encoding == "cp1252", default=None)
+    return None if match is None else str(match)
 
 
 def _unreadable(path: Path, error: Exception) -> RecipeError:

@@ -110,6 +110,7 @@ def test_reads_as_the_clean_file(read, form):
             {"columns": ["a", "b"], "skip_rows": 1, "max_rows": 2},
             {"a": [1, 3], "b": [2, 4]},
         ),
+        ("\ufeffx,y\n1,2\n", {"encoding": "utf-8-sig"}, {"x": [1], "y": [2]}),
         ("x:y\n1:2\n", {"delimiter": ":"}, {"x": [1], "y": [2]}),
         ("x,y\n% old\n1,2\n", {"comment": "%"}, {"x": [1], "y": [2]}),
         ("colour,y\n#fff,1\nred,2\n", {"comment": ""}, {"y": [1, 2]}),
