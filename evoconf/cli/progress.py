@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evoconf.core.progress import Progress
+    from evoconf.engine.pipeline import Pipeline
     from evoconf.termination.rules import StopRule
 
+_BATCHES_JUDGED = 4
 _QUIET_SECONDS = 0.5  # a run that ends sooner needs no bar
 
 
@@ -31,6 +33,32 @@ def watching(rules: Sequence[StopRule]) -> Iterator[Callable[[Progress], None]]:
     with ExitStack() as stack:
         stack.enter_context(kernels.compiler.on_first_compilation(_say_compiling))
         yield _live_bar(rules, stack) if sys.stderr.isatty() else _plain_lines()
+
+
+def minding_workers(
+    watch: Callable[[Progress], None], pipeline: Pipeline
+) -> Callable[[Progress], None]:
+    """Says once if batches are too small for the workers, which must not change a run's course."""
+    recipe = pipeline.assembly.recipe
+    workers = pipeline.workplace.workers or getattr(recipe.evaluate, "workers", 1)
+    setting = next((one for one in ("batch", "population") if hasattr(recipe.algorithm, one)), None)
+    if workers == 1 or not recipe.evaluate or not setting:
+        return watch
+    totals = [pipeline.state.tally.evaluations]
+
+    def mind(progress: Progress) -> None:
+        watch(progress)
+        if len(totals) <= _BATCHES_JUDGED and progress.evaluations > totals[-1]:
+            totals.append(progress.evaluations)
+            calls = (totals[-1] - totals[0]) / _BATCHES_JUDGED
+            if len(totals) > _BATCHES_JUDGED and calls < 0.6 * workers:
+                print(
+                    f"note: batches of about {calls:.0f} calls leave some of the {workers} workers "
+                    f"idle; raise `{setting}` under `algorithm: {recipe.algorithm.type_name}`",
+                    file=sys.stderr,
+                )
+
+    return mind
 
 
 def _plain_lines() -> Callable[[Progress], None]:

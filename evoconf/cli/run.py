@@ -70,7 +70,7 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
     """Run to the end, show the result, and exit with its status."""
     import shlex
 
-    from evoconf.cli.progress import watching
+    from evoconf.cli.progress import minding_workers, watching
     from evoconf.cli.summary import heading, summary
     from evoconf.core.errors import RunError
     from evoconf.engine.folder import RECIPE_FILE
@@ -78,13 +78,12 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
 
     assert pipeline.folder
     how_to_resume = f"to go on: evoconf resume {shlex.quote(str(pipeline.folder.path))}"
-    _mention_idle_workers(pipeline)
     result: Result | None
     interrupted = False
     try:
         with stdout_spared(as_json), watching(pipeline.assembly.rules) as watch:
             print(heading(pipeline.assembly, pipeline.seed), flush=True)
-            result = pipeline.run(watch)
+            result = pipeline.run(minding_workers(watch, pipeline))
     except KeyboardInterrupt as stop:
         result, interrupted = (stop.result if isinstance(stop, Interrupted) else None), True
     except RunError as error:
@@ -98,19 +97,6 @@ def carry_out(pipeline: Pipeline, as_json: bool) -> None:
         raise typer.Exit(INTERRUPTED)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
-
-
-def _mention_idle_workers(pipeline: Pipeline) -> None:
-    """The population is not raised to suit, since a run must not depend on its workers."""
-    recipe, runner = pipeline.assembly.recipe, pipeline.problem.runner
-    workers = pipeline.workplace.workers or getattr(recipe.evaluate, "workers", 1)
-    population = getattr(recipe.algorithm, "population", None)
-    if runner and population and (calls := population * runner.repeats) < workers:
-        print(
-            f"note: a generation has {calls} calls for {workers} workers; "
-            "a larger `population` would keep them all busy",
-            file=sys.stderr,
-        )
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -178,3 +179,23 @@ def test_try_shows_a_traceback(tmp_path, cli):
     done = cli("try", "r.yaml")
     assert done.returncode == 1
     assert "return x / 0" in done.stdout and "failed: ZeroDivisionError" in done.stdout
+
+
+def test_idle_workers_are_mentioned_once(tmp_path, cli):
+    made = recipe("m.py:f", algorithm={"type": "ga", "population": 2})
+    write(tmp_path, m_py="def f(x): return x", r_yaml=json.dumps(made))
+    assert cli("run", "r.yaml", "--workers", 4).stderr.count("idle; raise `population`") == 1
+
+
+@pytest.mark.parametrize("program", ["ngspice", "xz"])
+def test_the_recipes_around_real_programs_find_what_theory_expects(root, program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    if program == "xz":  # the records are 8 bytes long
+        assert evoconf.run(root / "recipes/xz-flags.yaml", 1).best["fields"]["distance"] == 8
+        return
+    best = evoconf.run(root / "recipes/amplifier.yaml", 1).best
+    fields, values = best["fields"], best["values"]
+    current = (12 - values["collector"]) / fields["r_collector"]
+    gain = 20 * np.log10(fields["r_collector"] / (fields["r_emitter"] + 0.026 / current))
+    assert best["feasible"] and values["gain"] == pytest.approx(gain, abs=2)
