@@ -8,6 +8,7 @@ A run stops early at the published optimum, which the search itself never sees.
 import csv
 import math
 
+import numpy as np
 from harness import DATA, main, peer, show, use_one_core
 
 import evoconf
@@ -54,18 +55,21 @@ def instances(folder, recipe_for, seconds):
         show(name, f"worst gap of 3 seeds {max(gaps):.3%}", f"longest run {slowest:.2f} s")
 
 
-def solves(function, instance, seed, bits=100, budget=20_000):
+def solves(function, disguised, seed, bits=100, budget=20_000):
     """Whether `auto` finds the optimum through a black box; None where it is not known."""
     import ioh
 
-    problem = ioh.get_problem(function, instance, bits, ioh.ProblemClass.PBO)
+    problem = ioh.get_problem(function, 1, bits, ioh.ProblemClass.PBO)
     if not math.isfinite(problem.optimum.y):
         return None
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(bits) if disguised else np.arange(bits)
+    flips = rng.integers(2, size=bits) * disguised
     recipe = {
         "genome": {"b": {"type": "bool", "length": bits}},
         "evaluate": {
             "type": "python",
-            "function": lambda b: problem(b.astype(int).tolist()),
+            "function": lambda b: problem((b[order] ^ flips).tolist()),
             "outputs": ["y"],
         },
         "maximize": "y",
@@ -76,12 +80,12 @@ def solves(function, instance, seed, bits=100, budget=20_000):
 
 def pbo():
     seeds = (1, 2, 3)
-    for instance in (1, 7, 52):  # 7 flips the bits' meanings, and 52 shuffles their order
-        hits = [solves(function, instance, seed) for function in range(1, 26) for seed in seeds]
+    for name, disguised in (("pbo", False), ("pbo, shuffled and flipped", True)):
+        hits = [solves(function, disguised, seed) for function in range(1, 26) for seed in seeds]
         known = [hit for hit in hits if hit is not None]
-        show(f"pbo, instance {instance}", f"evoconf {sum(known)} of {len(known)} optima")
+        show(name, f"evoconf {sum(known)} of {len(known)} optima")
     lines = [peer("quality_peers.py", "pbo", "one-plus-one", "--seed", s)[-1] for s in seeds]
-    show("pbo, instance 1", f"(1+1) EA {sum(line['solved'] for line in lines)}")
+    show("pbo", f"(1+1) EA {sum(line['solved'] for line in lines)}")
 
 
 if __name__ == "__main__":

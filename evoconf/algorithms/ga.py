@@ -102,8 +102,9 @@ class GeneticAlgorithm(Breeding, name="ga"):
     )
 
     def default_limit(self, problem: Problem) -> dict[str, Any]:
-        limit = super().default_limit(problem)
-        return limit | {"stagnation": 100} if self.local_search else limit
+        if self.local_search:
+            return {"generations": 200, "stagnation": 60}
+        return super().default_limit(problem)
 
     def bind(self, problem: Problem) -> Search:
         if self.elites >= self.population:

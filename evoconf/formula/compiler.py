@@ -199,9 +199,9 @@ class Compiler:
             arguments = [*arguments[0].elts, *arguments[1:]]
         first = self._symbol(arguments[0]) if arguments else None
         handled = isinstance(first, Handle) and name in first.functions
+        if isinstance(first, Node) and first.broken:
+            return first  # it may have been a tree, whose functions take other arguments
         if not handled and name not in BUILDERS:
-            if isinstance(first, Node) and first.broken:
-                return first
             known = [*BUILDERS, *(first.functions if isinstance(first, Handle) else ())]
             raise RecipeError(f"unknown function '{name}'{suggestion(name, known)}")
         rest = [self._node(argument) for argument in arguments[1:]]

@@ -90,7 +90,7 @@ def as_truth(array: Array) -> Array:
 def describe(shape: Shape) -> str:
     if len(shape) == 1:
         return f"a vector of {shape[0]}"
-    return f"a {' x '.join(map(str, shape))} matrix" if shape else "a single number"
+    return f"a matrix of {' x '.join(map(str, shape))}" if shape else "a single number"
 
 
 def common_shape(args: Sequence[Node]) -> Shape:

@@ -78,18 +78,9 @@ def sample(image: Node, x: Node, y: Node) -> Node:
     if not image.size:
         raise RecipeError("the image is empty")
     pixels = np.pad(as_float(fixed(image, "the image")), ((0, 1), (0, 1)), mode="edge")
-    flat, stride = pixels.ravel(), pixels.shape[1]
-
-    def split(coordinate: Array, size: int) -> tuple[Array, Array]:
-        inside = np.clip(as_float(coordinate), 0, size - 1)
-        cell = np.fmax(inside, 0).astype(np.intp)  # NaN picks cell 0 and stays in the fraction
-        return cell, inside - cell
 
     def run(xs: Array, ys: Array) -> Array:
-        (column, across), (row, down) = split(xs, image.shape[1]), split(ys, image.shape[0])
-        corner = row * stride + column
-        upper = flat[corner] * (1 - across) + flat[corner + 1] * across
-        lower = flat[corner + stride] * (1 - across) + flat[corner + stride + 1] * across
-        return upper * (1 - down) + lower * down
+        points = np.array(np.broadcast_arrays(xs, ys), float, order="C")
+        return kernels.arrays.bilinear(pixels, points.reshape(2, -1)).reshape(points.shape[1:])
 
     return broadcast("sample", [x, y], run)

@@ -1,7 +1,7 @@
 """Functions that shrink a value: sums, extremes, products of matrices, errors."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,19 +14,33 @@ from evoconf.formula.functions import BUILDERS, apply, builder
 from evoconf.formula.graph import Node, as_float, constant, derive, describe
 
 _KERNEL_SIZE = 32
+_SHORT_AXIS = 6
+
+
+def _folding(ufunc: np.ufunc, dtype: type | None = None) -> Callable[[Array, Any], Array]:
+    def fold(array: Array, axis: int) -> Array:
+        # NumPy pays for every row, which on a short last axis costs more than the arithmetic.
+        if axis == array.ndim - 1 and 2 <= array.shape[-1] <= _SHORT_AXIS:
+            return reduce(
+                partial(ufunc, dtype=dtype), (array[..., i] for i in range(array.shape[-1]))
+            )
+        return ufunc.reduce(array, axis, dtype)
+
+    return fold
+
 
 _REDUCTIONS: dict[str, Callable[[Array, Any], Array]] = {
-    "sum": lambda a, axis: np.add.reduce(a, axis, np.float64),
-    "prod": lambda a, axis: np.multiply.reduce(a, axis, np.float64),
-    "min": np.minimum.reduce,
-    "max": np.maximum.reduce,
+    "sum": _folding(np.add, np.float64),
+    "prod": _folding(np.multiply, np.float64),
+    "min": _folding(np.minimum),
+    "max": _folding(np.maximum),
     "std": lambda a, axis: as_float(a).std(axis),
     "var": lambda a, axis: as_float(a).var(axis),
     "median": lambda a, axis: np.median(as_float(a), axis),
     "argmin": np.argmin,
     "argmax": np.argmax,
-    "any": np.logical_or.reduce,
-    "all": np.logical_and.reduce,
+    "any": _folding(np.logical_or),
+    "all": _folding(np.logical_and),
 }
 
 

@@ -30,10 +30,9 @@ def _amount(value: object) -> object:
     return value
 
 
+_AMOUNT: dict[str, Any] = {"type": ["number", "string", "array"]}
 # A number, a formula over data, or a list of them.
-Amount = Annotated[
-    Any, PlainValidator(_amount), WithJsonSchema({"type": ["number", "string", "array"]})
-]
+Amount = Annotated[Any, PlainValidator(_amount), WithJsonSchema(_AMOUNT | {"items": _AMOUNT})]
 
 
 class Field(ABC):

@@ -102,7 +102,9 @@ def _values(values: object) -> object:
 
 
 Values = Annotated[
-    Any, PlainValidator(_values), WithJsonSchema({"type": ["array", "object", "string"]})
+    Any,
+    PlainValidator(_values),
+    WithJsonSchema({"type": ["array", "object", "string"], "minItems": 1, "minProperties": 1}),
 ]
 
 

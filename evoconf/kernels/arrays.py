@@ -47,3 +47,21 @@ def tour_lengths(tours: Array, distances: Array) -> Array:
             length += distances[tours[i, j - 1], tours[i, j]]
         lengths[i] = length
     return lengths
+
+
+@kernel
+def bilinear(pixels: Array, points: Array) -> Array:
+    """`points` has rows x and y; `pixels` repeats its last row and column."""
+    greys = np.empty(points.shape[1])
+    for i in range(len(greys)):
+        x, y = points[0, i], points[1, i]
+        if x != x or y != y:
+            greys[i] = np.nan
+            continue
+        x, y = min(max(x, 0.0), pixels.shape[1] - 2.0), min(max(y, 0.0), pixels.shape[0] - 2.0)
+        column, row = int(x), int(y)
+        across, down = x - column, y - row
+        upper = pixels[row, column] * (1 - across) + pixels[row, column + 1] * across
+        lower = pixels[row + 1, column] * (1 - across) + pixels[row + 1, column + 1] * across
+        greys[i] = upper * (1 - down) + lower * down
+    return greys

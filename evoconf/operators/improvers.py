@@ -12,6 +12,9 @@ from evoconf.problem.structure.orders import Assignment, Tour
 
 Improver = Callable[[Array, np.random.Generator], None]
 
+_CORE = 1000
+_MOST_CORE_CONSTRAINTS = 30
+
 
 def improve_tours(tour: Tour, depth: int, or_moves: bool, kicks: int) -> Improver | None:
     distances = tour.distances
@@ -42,7 +45,7 @@ def improve_assignments(assignment: Assignment, steps: int) -> Improver:
 
     flows, distances = with_transpose(assignment.flows), with_transpose(assignment.distances)
     between = np.array([across(assignment.flows), across(assignment.distances)])
-    return lambda genes, rng: kernels.tabu.swaps(
+    return lambda genes, rng: kernels.swaps.search(
         genes, flows, distances, assignment.costs, between, steps, kernel_key(rng)
     )
 
@@ -52,18 +55,28 @@ def improve_bits(program: BinaryProgram, steps: int) -> Improver:
     prices = _prices(program, np.where(reach > 0, reach, 1))
     fixed = program.linear, program.pairs, program.rows, program.limits, reach, prices
     use = prices @ program.rows
-    return lambda genes, rng: kernels.tabu.flips(genes, *fixed, use, steps, kernel_key(rng))
+    # Of a long linear problem, only a core of bits is in doubt; the prices settle the others.
+    reduced = program.linear + use
+    doubt = np.abs(reduced) / (np.abs(program.linear) + np.abs(use) + 1e-300)
+    has_core = not len(program.pairs) and len(prices) <= _MOST_CORE_CONSTRAINTS
+    settled = doubt.argsort(kind="stable")[_CORE if has_core else len(doubt) :]
+
+    def improve(genes: Array, rng: np.random.Generator) -> None:
+        genes[:, settled] = reduced[settled] < 0
+        kernels.flips.search(genes, *fixed, use, steps, kernel_key(rng))
+
+    return improve
 
 
 def _prices(program: BinaryProgram, reach: Array) -> Array:
     """What a unit of each constraint is worth: Lagrange multipliers, by subgradient ascent."""
     rows, limits = program.rows / reach[:, None], program.limits / reach
     costs = program.linear + (program.pairs.sum(axis=1) / 2 if len(program.pairs) else 0)
-    costs = costs / (np.abs(costs).mean() or 1)
+    unit = np.abs(costs).mean() or 1
     prices = np.zeros(len(rows))
-    for step in np.geomspace(1, 1e-3, 300 if len(rows) > 1 else 0):
+    for step in unit * np.geomspace(3, 1e-4, 400 if len(rows) else 0):
         excess = rows @ (costs + prices @ rows < 0) - limits
         excess[(prices == 0) & (excess < 0)] = 0
         prices = np.maximum(prices + step * excess / (np.linalg.norm(excess) or 1), 0)
     # No constraint may be free, or breaking it would go unseen.
-    return (prices + 0.05 * (prices.mean() if prices.any() else 1)) / reach
+    return np.maximum(prices, 0.05 * (prices.mean() if prices.any() else unit)) / reach

@@ -5,7 +5,7 @@ no knowledge of the objective's scale. The weight of violations is steered likew
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from evoconf.algorithms.discrete.moves import moves_for
 from evoconf.algorithms.discrete.rounds import Leg
 from evoconf.core.population import Array, Genes, Population, take
 from evoconf.core.state import State, kernel_key
+from evoconf.genomes.levels import LEVELLED
 from evoconf.genomes.orders import PermutationBlock, SubsetBlock
+from evoconf.operators.polishing import no_worse
 from evoconf.operators.survival import replace
 from evoconf.problem.problem import Problem
 
@@ -38,6 +40,7 @@ class Chains(State):
     step: int = 0
     last_gain: int = 0
     move: int = 0
+    merged: Genes = field(default_factory=dict)  # a proposal for the next batch
 
 
 class Annealing(Leg):
@@ -49,25 +52,29 @@ class Annealing(Leg):
         self._usual = np.array([move.weight for move in self._moves])
         self._usual /= self._usual.sum()
         self._chains = math.ceil(batch / _PROPOSALS)
-        self._proposals = batch // self._chains
-        self._origins = np.arange(self._chains).repeat(self._proposals)
+        self._batch = batch - batch % self._chains
         self._constrained = bool(problem.goals.constraints)
         self._neighbours = sum(
             block.width
             * (max(1, block.of / 4) if isinstance(block, PermutationBlock | SubsetBlock) else 1)
             for block in blocks
         )
-        self._sweep_steps = self._neighbours / self._proposals
+
+    def _sweep_steps(self, chains: int) -> float:
+        return self._neighbours * chains / self._batch
 
     def begin(
         self, last: Chains | None, best: Population, number: int, rng: np.random.Generator
     ) -> Chains:
-        cooling = int((20 + _SWEEPS * self._sweep_steps) * 2 ** (number - 1)) if number else 0
+        chains = self._chains if number else 1
+        cooling = (
+            int((20 + _SWEEPS * self._sweep_steps(chains)) * 2 ** (number - 1)) if number else 0
+        )
         weight = 0.01 * abs(best.cost[0]) if 0 < abs(best.cost[0]) < math.inf else 1.0
         return Chains(
-            best.take(np.zeros(self._chains, int)),
+            best.take(np.zeros(chains, int)),
             cooling,
-            last.weights if last else np.full(self._chains, weight),
+            np.resize(last.weights if number > 1 and last else weight, chains),
             np.zeros(len(self._moves)),
             np.zeros(len(self._moves)),
             [np.zeros(0, int) for _ in self._moves],
@@ -79,16 +86,19 @@ class Annealing(Leg):
         chances = (self._usual + rates / rates.sum()).cumsum()
         state.move = min(int(chances.searchsorted(2 * rng.random())), len(chances) - 1)
         move = self._moves[state.move]
-        block, size = move.block, self._proposals
+        block, chains = move.block, len(state.current)
+        size = self._batch // chains
         while len(state.sweep[state.move]) < size:
             state.sweep[state.move] = np.append(
                 state.sweep[state.move], rng.permutation(block.width)
             )
         columns, state.sweep[state.move] = np.split(state.sweep[state.move], [size])
-        genes = take(state.current.genes, self._origins)
+        genes = take(state.current.genes, np.arange(self._batch) // size)
         points = block.to_search(genes[block.name])
-        move.change(points, np.tile(columns, self._chains) if self._chains > 1 else columns, rng)
+        move.change(points, np.tile(columns, chains) if chains > 1 else columns, rng)
         genes[block.name] = block.from_search(points)
+        for name, merged in state.merged.items():
+            genes[name][0] = merged[0]
         return genes
 
     def tell(self, state: Chains, scored: Population, rng: np.random.Generator) -> bool:
@@ -99,6 +109,7 @@ class Annealing(Leg):
             _FROZEN if climbing else state.temperature,
             kernel_key(rng),
         )
+        state.merged = self._merged(state, scored) if falls > 1 and not state.cooling else {}
         if len(moved := (picks >= 0).nonzero()[0]):
             replace(current, moved, scored, picks[moved])
         state.successes[state.move] = 0.98 * state.successes[state.move] + falls
@@ -111,8 +122,23 @@ class Annealing(Leg):
             return False
         if (standing := current.standing(current.best_row())) < state.record:
             state.record, state.last_gain = standing, state.step
-        patience = max(5 + _PATIENCE * self._sweep_steps, (state.last_gain - state.cooling) / 3)
+        patience = max(
+            5 + _PATIENCE * self._sweep_steps(len(current)), (state.last_gain - state.cooling) / 3
+        )
         return state.step - state.last_gain > patience
+
+    def _merged(self, state: Chains, scored: Population) -> Genes:
+        """All of a batch's gains at once; on a long genome they seldom interfere."""
+        block = self._moves[state.move].block
+        if not isinstance(block, LEVELLED):
+            return {}
+        old = state.current.genes[block.name]
+        better = scored.genes[block.name][~no_worse(state.current, scored)]
+        merged = old.copy()
+        for row in better:
+            np.copyto(merged[0], row, where=row != old[0])
+        genes = take(state.current.genes, np.zeros(1, int))
+        return genes | {block.name: block.from_search(block.to_search(merged))}
 
     def _steer(self, state: Chains, mean_rise: float, accepted: float) -> None:
         cold = min(_HOT / 10, 0.1 / self._neighbours)

@@ -19,8 +19,6 @@ Generator = np.random.Generator
 # (points, a column for each row, rng): the columns sweep through the genes without repeats.
 Change = Callable[[Array, Array, Generator], None]
 
-_LONGEST_RUN = 8
-
 
 @dataclass(frozen=True)
 class Move:
@@ -62,11 +60,15 @@ def _nudge(points: Array, sites: Array, block: NumberBlock, rng: Generator) -> N
     kernels.numbers.gaussian(points, sites, block.ranges, sigma, kernel_key(rng))
 
 
+def _heavy_tailed(block: Block, rng: Generator, tail: float) -> int:
+    """Two genes or a few, and now and then many (Doerr et al., 2017)."""
+    return min(int(2 / (1 - rng.random()) ** tail), max(2, block.width // 2))
+
+
 def _several(
     mutate: Callable[..., None], block: Block, points: Array, columns: Array, rng: Generator
 ) -> None:
-    """Two genes or more, with a heavy tail (Doerr et al., 2017)."""
-    genes = min(int(2 / (1 - rng.random()) ** 0.7), max(2, block.width // 2))
+    genes = _heavy_tailed(block, rng, 0.7)
     sites = _flat(points, np.sort(rng.integers(block.width, size=(genes, len(points))), axis=0))
     mutate(points, sites.T.ravel(), block, rng)
 
@@ -75,7 +77,7 @@ def _run(
     mutate: Callable[..., None], block: Block, points: Array, columns: Array, rng: Generator
 ) -> None:
     """Neighbouring genes, which often belong together: all of a run, or about half."""
-    length = 2 + int((min(_LONGEST_RUN, block.width) - 1) * rng.random() ** 1.5)
+    length = _heavy_tailed(block, rng, 1.0)
     sites = _flat(points, np.minimum(columns, block.width - length))[:, None] + np.arange(length)
     if length > 2 and rng.random() < 0.3:
         chosen = rng.random(sites.shape) < 0.5

@@ -6,14 +6,15 @@ from string import ascii_lowercase
 import numpy as np
 
 from evoconf.core.population import Array
-from evoconf.formula.functions import FUNCTIONS, apply, call
+from evoconf.formula.functions import FUNCTIONS, apply
 from evoconf.formula.graph import Node, constant, walk
 from evoconf.genomes.base import Block
 from evoconf.problem.constraints import HAIR
 from evoconf.problem.problem import Problem
 from evoconf.problem.structure.terms import core_objective, terms, values
 
-_MOST_BITS = 20_000
+_MOST_BITS = 200_000
+_MOST_PROBED_BITS = 20_000  # finding slopes one bit at a time takes the square of this
 _MOST_QUADRATIC_BITS = 5_000
 _MOST_SLOPES = 3 * 10**7  # of one node, all held at once
 _MOST_COEFFICIENTS = 4 * 10**6  # of the constraints, all read at each step of the search
@@ -55,8 +56,16 @@ def _affine_nodes(roots: list[Node]) -> set[Node]:
 
 
 def _slopes(node: Node, block: Block) -> tuple[Array, Array]:
-    """The node's value with no bit set, and what each bit alone adds: (bits, *shape)."""
+    """The node's value with no bit set, and what each bit alone adds: (bits, *shape), or NaN."""
     base = values(node, block, np.zeros((1, block.width), np.uint8))[0]
+    found = None if node.size > 1 else terms(node, 1, block)
+    if found is not None and all(term.op == "field" for _, term in found):
+        slopes, columns = np.zeros(block.width), {f.name: f.columns for f in block.fields}
+        for weight, term in found:
+            slopes[columns[term.detail]] += weight.ravel()
+        return base, slopes.reshape(-1, *node.shape)
+    if block.width > _MOST_PROBED_BITS:
+        return base, np.full((block.width, *node.shape), np.nan)
     parts = []
     for start in range(0, block.width, 512):
         units = np.eye(min(512, block.width - start), block.width, start, dtype=np.uint8)
@@ -136,7 +145,10 @@ def find_binary_program(problem: Problem, block: Block) -> BinaryProgram | None:
         pairs += _pairs(*product, block)
     pairs = pairs + pairs.T
     np.fill_diagonal(pairs, 0)
-    limits, slopes = _slopes(call("concatenate", constant([]), *sides), block)
+    limits, rows = np.zeros(0), np.zeros((0, bits))
+    for side in sides:
+        base, slopes = _slopes(side, block)
+        limits, rows = np.append(limits, base), np.vstack([rows, -slopes.reshape(bits, -1).T])
     linear = objective[1] * _slopes(objective[0], block)[1].ravel()
-    program = BinaryProgram(linear, pairs, np.ascontiguousarray(-slopes.T), limits.copy())
+    program = BinaryProgram(linear, pairs, np.ascontiguousarray(rows), limits)
     return program if all(np.isfinite(array).all() for array in vars(program).values()) else None
