@@ -174,6 +174,8 @@ class Loop:
         if self.latest.best is None:
             raise RunError("the run ended before any candidate was scored")
         if not self.has_survivor():
+            if self.scorer.misfit:
+                raise self.scorer.misfit
             if self.problem.runner:
                 self.problem.runner.forget_failures(tally.runner)
             cause = next(iter(tally.examples.values()))

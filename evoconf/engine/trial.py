@@ -65,7 +65,7 @@ def try_candidate(
         ]
     else:
         outputs = {}
-    record["values"] |= _vector_defines(loop, genes, outputs)
+    record["values"] |= _vector_defines(loop, genes, {} if loop.scorer.misfit else outputs)
     failure = next(iter(tally.examples.values())) if failed else None
     account = [json.loads(line) for line in lines.splitlines()]
     return Trial(

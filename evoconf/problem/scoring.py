@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from evoconf.core.errors import RecipeError
 from evoconf.core.evaluation import Allowance, Batch, Runner
 from evoconf.core.population import Array, Genes, Population, Shape, count, ragged, take
 from evoconf.core.state import State
@@ -20,6 +21,7 @@ from evoconf.problem.constraints import HAIR
 from evoconf.problem.problem import Problem
 from evoconf.problem.stage import Measured, Probe, Stage, by_shape
 
+MISFIT = "an output's length does not suit the formulas"
 NOT_FINITE = "the objective is NaN or infinite"
 # A candidate stopped before the user's code may break the other constraints too.
 _UNCHECKED_VIOLATION = 1e3
@@ -49,6 +51,7 @@ class Scorer:
     def __init__(self, problem: Problem, probes: Mapping[str, Probe]) -> None:
         self._problem, self._probes = problem, probes
         self._stage = lru_cache(maxsize=64)(self._compile)
+        self.misfit: RecipeError | None = None  # the first clash of an output's shape and a formula
         if problem.runner is None:
             return
         goals = problem.goals
@@ -72,6 +75,14 @@ class Scorer:
             goals = problem.goals_for(dict(zip(problem.runner.outputs, shapes, strict=True)))
         probes = {name: probe(goals) for name, probe in self._probes.items()}
         return Stage(goals.objectives, goals.constraints, probes)
+
+    def _fitting(self, shapes: tuple[Shape, ...]) -> Stage | str:
+        """Or else the cause of failure: one series that is cut short must not end the run."""
+        try:
+            return self._stage(shapes)
+        except RecipeError as error:
+            self.misfit = self.misfit or error
+            return f"{MISFIT}: {error.findings[0].message}"
 
     def score(self, tally: Tally, genes: Genes, allowance: Allowance) -> Population:
         """The first rows of `genes`: all of them, unless the allowance runs out."""
@@ -127,10 +138,11 @@ class Scorer:
         outputs = outcome.outputs
         all_well = outcome.done == size and not outcome.causes
         if all_well and all(column.dtype != object for column in outputs.values()):
-            stage = self._stage(tuple(column.shape[1:] for column in outputs.values()))
-            measured = stage(genes | outputs, size)
-            wrong = _failures(tally, measured, stage, rows, outcome.called)
-            return _population(tally, genes, measured, wrong, measured.probes | outputs)
+            stage = self._fitting(tuple(column.shape[1:] for column in outputs.values()))
+            if isinstance(stage, Stage):
+                measured = stage(genes | outputs, size)
+                wrong = _failures(tally, measured, stage, rows, outcome.called)
+                return _population(tally, genes, measured, wrong, measured.probes | outputs)
 
         if outcome.done < len(rows):
             size, rows = int(rows[outcome.done]), rows[: outcome.done]
@@ -147,7 +159,11 @@ class Scorer:
         pieces: dict[str, list[tuple[Array, Array]]] = {n: [] for n in self._probes}
         answered = np.delete(np.arange(len(rows)), list(outcome.causes))
         for shapes, group, dense in by_shape(outputs, answered):
-            stage, members = self._stage(shapes), rows[group]
+            stage, members = self._fitting(shapes), rows[group]
+            if isinstance(stage, str):
+                fresh = group if outcome.called is None else np.intersect1d(group, outcome.called)
+                tally.blame(stage, len(fresh))
+                continue
             measured = stage(take(genes, members) | dense, len(members))
             costs[members], shortfalls[members] = measured.costs, measured.shortfalls
             wrong = _failures(tally, measured, stage, group, outcome.called)

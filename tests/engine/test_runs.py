@@ -199,3 +199,13 @@ def test_the_recipes_around_real_programs_find_what_theory_expects(root, program
     current = (12 - values["collector"]) / fields["r_collector"]
     gain = 20 * np.log10(fields["r_collector"] / (fields["r_emitter"] + 0.026 / current))
     assert best["feasible"] and values["gain"] == pytest.approx(gain, abs=2)
+
+
+def test_a_series_cut_short_fails_alone_but_a_formula_that_never_fits_is_a_mistake():
+    more = {"data": {"measured": [1, 2, 3]}, "minimize": "rmse(y, measured)"}
+    calls = []
+    result = evoconf.run(recipe(lambda x: calls.append(x) or [x] * (2 if x < 0 else 3), **more))
+    assert result.failed_evaluations == sum(x < 0 for x in calls) > 0
+    assert result.best["fields"]["x"] == pytest.approx(2, abs=0.3)
+    with pytest.raises(evoconf.RecipeError, match="minimize"):
+        evoconf.run(recipe(lambda x: [x, x], **more))
