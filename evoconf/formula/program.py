@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from evoconf.core.population import Array
+from evoconf.core.threads import in_parallel
 from evoconf.formula.graph import Node, walk
 
 # Elements at a time: intermediate values should stay in the processor's cache, and sources
 # (which some functions convert to float) in a modest amount of memory.
 _CACHED_ELEMENTS = 2**15
 _SOURCE_ELEMENTS = 2**22
+_THREAD_ELEMENTS = 2**21  # less work than this does not repay starting a thread
 _MATRIX_PRODUCT_ROWS = 128  # fewer rows leave a matrix product waiting for memory
 
 
@@ -42,19 +44,24 @@ class Program:
         floor = _MATRIX_PRODUCT_ROWS if any(node.op == "dot" for node in nodes) else 1
         cached = max(floor, _CACHED_ELEMENTS // computed)
         self._chunk = max(1, min(cached, _SOURCE_ELEMENTS // largest))
+        work = self._chunk * sum(node.size for node in varying)
+        self._chunks_for_a_thread = max(1, _THREAD_ELEMENTS // max(1, work))
 
     def __call__(self, sources: Mapping[str, Array], count: int) -> list[Array]:
         """An array (count, *shape) for each output. It may be a view of a source."""
-        with np.errstate(all="ignore"):
-            if count <= self._chunk:
-                return self._run(sources, slice(None), count)
-            starts = range(0, count, self._chunk)
-            parts = [
-                self._run(sources, slice(i, i + self._chunk), min(self._chunk, count - i))
-                for i in starts
-            ]
+        if count <= self._chunk:
+            return self._run(sources, slice(None), count)
+
+        def run_chunks(starts: range) -> list[list[Array]]:
+            size = self._chunk
+            return [self._run(sources, slice(i, i + size), min(size, count - i)) for i in starts]
+
+        starts, step = range(0, count, self._chunk), self._chunks_for_a_thread
+        spans = in_parallel(run_chunks, [starts[i : i + step] for i in range(0, len(starts), step)])
+        parts = [part for span in spans for part in span]
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
+    @np.errstate(all="ignore")
     def _run(self, sources: Mapping[str, Array], rows: slice, count: int) -> list[Array]:
         slots: list[Any] = self._constants.copy()
         for slot, name in self._sources:

@@ -95,8 +95,9 @@ def search(
     descent = min(2 * size, 10**8 // (size * (1 + len(rows) // 4)))  # so that a call stays short
     for row in range(len(genes)):
         change, excess, weights = linear.copy(), np.empty(len(limits)), prices.copy()
-        for i in range(len(limits)):  # either side of rounding, since the formula may take either
-            excess[i] = reach[i] * (1e-10 if row % 2 and reach[i] % 1 else -1e-10) - limits[i]
+        strict = below(rng, 2)  # a sum of fractions that just meets its limit may round either way
+        for i in range(len(limits)):
+            excess[i] = reach[i] * (1e-10 if strict and reach[i] % 1 else -1e-10) - limits[i]
         way[:], banned[:] = 1.0, -1
         for j in range(size):
             if genes[row, j]:

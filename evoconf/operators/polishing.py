@@ -6,12 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from evoconf.core.errors import under
-from evoconf.core.population import Genes, Population, count
+from evoconf.core.population import Array, Genes, Population, count
+from evoconf.core.threads import over_slabs
 from evoconf.operators.improvers import Improver
 from evoconf.operators.local_search import LocalSearch
 from evoconf.operators.survival import replace
 from evoconf.operators.variation import Use, uses
 from evoconf.problem.problem import Problem
+
+_THREADED_GENES = 25  # with fewer, a search is over before a thread has started
 
 
 class Polishing:
@@ -43,7 +46,7 @@ class Polishing:
         """Run the incremental searches on the rows from `first`, in place."""
         for use, improver in zip(self._uses, self._improvers, strict=True):
             if improver:
-                improver(genes[use.part.name][first:], rng)
+                _improve_rows(improver, genes[use.part.name][first:], rng)
 
     def neighbours(self, genes: Genes, step: int, rng: np.random.Generator) -> Genes:
         """Each row after one random move."""
@@ -56,7 +59,15 @@ class Polishing:
         return genes | {use.part.name: moved}
 
 
-def no_worse(new: Population, old: Population) -> np.ndarray:
+def _improve_rows(improver: Improver, rows: Array, rng: np.random.Generator) -> None:
+    if len(rows) < 4 or rows.shape[1] < _THREADED_GENES:
+        improver(rows, rng)
+    else:
+        edges = [len(rows) * quarter // 4 for quarter in range(5)]
+        over_slabs(lambda start, end, rng: improver(rows[start:end], rng), edges, rng)
+
+
+def no_worse(new: Population, old: Population) -> Array:
     """Row by row."""
     level = (new.violation == old.violation) & (new.cost <= old.cost)
     return (new.violation < old.violation) | level

@@ -9,12 +9,15 @@ import numpy as np
 from evoconf.core.component import REGISTRY, Slot
 from evoconf.core.errors import RecipeError, suggestion, under
 from evoconf.core.population import Array, Genes
+from evoconf.core.threads import over_slabs
 from evoconf.genomes.base import Block, Field
 from evoconf.genomes.genome import Genome
 from evoconf.operators.base import Crossover, Mutation, Operator
 from evoconf.operators.selection import Matings
 
 Op = TypeVar("Op", bound=Operator)
+
+_SLAB_BYTES = 2**21
 
 Crossovers = Annotated[list[Crossover], Slot(Crossover, many=True)]
 Mutations = Annotated[list[Mutation], Slot(Mutation, many=True)]
@@ -115,21 +118,40 @@ class Variation:
         self.crossover_probability = max([0.0, *(one.probability for one in crossovers)])
 
     def breed(self, population: Genes, plan: Matings, rng: np.random.Generator) -> Genes:
-        children = {}
-        for name, block in self._blocks.items():
-            points = block.to_search(population[name].take(plan.parents, axis=0))
-            for use in self._crossovers[name]:
-                pairs = plan.pairs
-                if use.operator.probability < self.crossover_probability:
-                    share = use.operator.probability / self.crossover_probability
-                    pairs = pairs[rng.random(len(pairs)) < share]
-                part = use.extract(points)
-                use.operator.cross(part, pairs, use.part, rng)
-                use.restore(points, part)
-            points = points[plan.children]
-            for mutation in self._mutations[name]:
-                part = mutation.extract(points)
-                mutation.operator.apply(part, mutation.part, rng)
-                mutation.restore(points, part)
-            children[name] = block.from_search(points)
-        return children
+        return {
+            name: self._copies(name, population[name], plan, rng)[plan.children]
+            for name in self._blocks
+        }
+
+    def _copies(self, name: str, parents: Array, plan: Matings, rng: np.random.Generator) -> Array:
+        """A varied copy of each parent in the plan. A large plan goes slab by slab, in threads."""
+        size, slab = len(plan.parents), max(2, _SLAB_BYTES // parents[0].nbytes)
+        if size < 2 * slab:
+            return self._vary(name, parents.take(plan.parents, axis=0), plan.pairs, rng)
+        copies = np.empty((size, *parents.shape[1:]), parents.dtype)
+
+        def fill(start: int, end: int, rng: np.random.Generator) -> None:
+            rows = parents.take(plan.parents[start:end], 0, copies[start:end], mode="clip")
+            first, last = plan.pairs.searchsorted([start, end])
+            rows[:] = self._vary(name, rows, plan.pairs[first:last] - start, rng)
+
+        edges = np.arange(0, size - 1, slab)
+        edges += np.isin(edges - 1, plan.pairs)  # a pair stays in one slab
+        over_slabs(fill, [*edges.tolist(), size], rng)
+        return copies
+
+    def _vary(self, name: str, genes: Array, pairs: Array, rng: np.random.Generator) -> Array:
+        points = self._blocks[name].to_search(genes)
+        for use in self._crossovers[name]:
+            crossed = pairs
+            if use.operator.probability < self.crossover_probability:
+                share = use.operator.probability / self.crossover_probability
+                crossed = pairs[rng.random(len(pairs)) < share]
+            part = use.extract(points)
+            use.operator.cross(part, crossed, use.part, rng)
+            use.restore(points, part)
+        for mutation in self._mutations[name]:
+            part = mutation.extract(points)
+            mutation.operator.apply(part, mutation.part, rng)
+            mutation.restore(points, part)
+        return self._blocks[name].from_search(points)
