@@ -107,6 +107,10 @@ def multiply(left: Term, right: Term) -> Term:
     return product(coefficient, left.factors + right.factors, left.free or right.free)
 
 
+def is_linear(term: Term) -> bool:
+    return len(term.factors) == 1 and term.factors[0][::2] == (INPUT, 1.0)
+
+
 def as_term(terms: Sum) -> Term:
     return terms[0] if len(terms) == 1 else Term(1.0, (Factor(GROUP, terms),), terms[0].free)
 

@@ -115,12 +115,12 @@ class Explorer:
         wanted &= np.add.reduceat(tapes[:, codes.FREE], starts[:-1]) <= language.constants
         tapes, starts = tapes[wanted.repeat(sizes)], np.append(0, sizes[wanted].cumsum())
         self.fits += len(starts) - 1
-        return partial(self._fit, tapes, starts, marks[wanted], complexities(tapes, starts))
+        return partial(self._fit, tapes, starts, marks[wanted])
 
-    def _fit(self, tapes: Array, starts: Array, marks: Array, costs: Array) -> tuple[Fitted, int]:
+    def _fit(self, tapes: Array, starts: Array, marks: Array) -> tuple[Fitted, int]:
         losses, work = self.sample.fit(tapes, starts, self.effort.steps, self.effort.tolerance)
         apart = [tapes[start:end] for start, end in pairwise(starts.tolist())]
-        return (apart, marks, costs, np.maximum(losses, self.sample.exact)), work
+        return (apart, marks, complexities(tapes, starts), np.maximum(losses, self.sample.exact)), work
 
     def _gather(self, jobs: Sequence[Callable[[], tuple[Fitted, int]]]) -> None:
         fitted, work = zip(*(job() for job in jobs), strict=True)

@@ -109,6 +109,15 @@ def _rise(u: Term) -> Factor:
     return Factor(GROUP, (ONE, Term(-1.0, (Factor(codes.EXP, (u.times(-1.0),)),))))
 
 
+def _per_unit(shape: Callable[[Term], Factor]) -> Callable[[Term], Factor]:
+    """f(u)/u, as in the efficiency of a fin, a log-mean difference or Planck's law."""
+    return lambda u: Factor(GROUP, (product(1.0, [shape(u), Factor(GROUP, (u,), -1.0)]),))
+
+
+def _log_of_one_plus(u: Term) -> Factor:
+    return Factor(codes.LOG, (ONE, u))
+
+
 def _quick(function: np.ufunc) -> Callable[[Array], Array]:
     """NumPy vectorises these in single precision only, which is enough to rank by."""
     return lambda u: function(u.astype(np.float32)).astype(np.float64)
@@ -121,6 +130,10 @@ _SHAPES = [
     Shape(codes.EXP, 2, _either_sign, np.exp, _of(codes.EXP)),
     Shape(codes.EXP, 4, _typical, lambda u: -np.expm1(-u), _rise, False, True),
     Shape(codes.TANH, 3, _typical, np.tanh, _of(codes.TANH), True, True),
+    Shape(codes.EXP, 3, _either_sign, lambda u: -np.expm1(-u) / u, _per_unit(_rise), False, True),
+    Shape(codes.TANH, 3, _typical, lambda u: np.tanh(u) / u, _per_unit(_of(codes.TANH)), False, True),
+    Shape(codes.LOG, 3, _typical, lambda u: np.log1p(u) / u, _per_unit(_log_of_one_plus), False, True),
+    Shape(codes.LOG, 3, _typical, np.log1p, _log_of_one_plus, False, True),
     Shape(codes.LOG, 2, _above_one, np.log, _of(codes.LOG), False, True),
     Shape(codes.SIN, 3, _frequency, _quick(np.sin), _of(codes.SIN)),
     Shape(codes.COS, 3, _frequency, _quick(np.cos), _of(codes.COS)),

@@ -14,10 +14,11 @@ import numpy as np
 from evoconf.algorithms.equations.explorer import Effort, Explorer, Language
 from evoconf.algorithms.equations.judge import Equation, Judge
 from evoconf.algorithms.equations.pool import FormulaPool
-from evoconf.algorithms.equations.views import VIEWS, View, outlook
+from evoconf.algorithms.equations.views import VIEWS, WAVES, View, outlook
 from evoconf.core.errors import RunError
 from evoconf.core.population import Array
 from evoconf.core.state import State
+from evoconf.kernels import tree_codes as codes
 from evoconf.trees.algebra import Sum, loosened
 from evoconf.trees.expression import Node
 from evoconf.trees.rows import Rows, cores
@@ -33,8 +34,8 @@ _SCOUTING = Effort(
 _REFINING = Effort(
     features=120, places=8, grown=5, smaller=4, different=2, exchanged=1, steps=8, tolerance=2e-3
 )
-_HEADROOM = 8.0  # how much more complex than the winner the refiner's formulas may grow
-_CEILING = 14.0
+_HEADROOM = 6.0  # how much more complex than the winner the refiner's formulas may grow
+_CEILING = 9.0
 _SHOWN = 12
 
 
@@ -66,7 +67,7 @@ class Finder:
 
     def is_finished(self, found: Findings) -> bool:
         """A long exact formula may be a series for a short one, so it has to stand for longer."""
-        return self.is_exact(found) and found.settled >= max(1, 2 * (found.front[0].cost - 12))
+        return self.is_exact(found) and found.settled >= max(1, 3 * (found.front[0].cost - 9))
 
     @np.errstate(all="ignore")
     def begin(self, found: Findings, starts: Sequence[Node], rng: np.random.Generator) -> None:
@@ -117,7 +118,11 @@ class Finder:
         return turn % 4 > 0 if loss > 0.01 else turn % (3 if loss > 3e-4 else 10) == 0
 
     def _refine(self, found: Findings, rng: np.random.Generator, helper: Executor | None) -> None:
-        explorer = Explorer(found.refiner, self._refined, self.language, _REFINING)
+        # Waves fit noise best of all, so the scouts must first show that they are needed.
+        allowed, winner = self.language.vocabulary.codes, found.front[0].tape[:, codes.CODE]
+        allowed -= set() if WAVES & set(winner.tolist()) else WAVES
+        language = replace(self.language, vocabulary=Vocabulary(allowed))
+        explorer = Explorer(found.refiner, self._refined, language, _REFINING)
         explorer.plant([_model(equation) for equation in found.front], rng)
         while explorer.work < _GENERATION:
             explorer.advance(3, found.front[0].cost + _HEADROOM, rng, helper)

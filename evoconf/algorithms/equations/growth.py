@@ -57,6 +57,9 @@ class Growth:
         for term, node, _ in self.places.terms:
             if term.factors:
                 parts[term.factors] = values[node + 1]
+                power = self.random.choice((0.5, -1.0, 2.0))
+                raised = tuple(f._replace(power=f.power * power) for f in term.factors)
+                parts[raised] = values[node + 1] ** power
         for factor, node, _ in self.places.factors:
             if factor.code not in (codes.INPUT, codes.EXP):
                 for power in (1.0, -1.0):

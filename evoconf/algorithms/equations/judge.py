@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evoconf.algorithms.equations.explorer import Language
-from evoconf.algorithms.equations.pool import complexities
+from evoconf.algorithms.equations.pool import LINEAR_TERM, complexities
 from evoconf.algorithms.equations.tidying import cleared, normalised, snapped
+from evoconf.algorithms.equations.views import WAVES
 from evoconf.core.population import Array
 from evoconf.core.state import State
 from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import Sum
+from evoconf.trees.algebra import Sum, is_linear
 from evoconf.trees.expression import Node, to_genes
 from evoconf.trees.fitting import Sample, Survey
 from evoconf.trees.rows import Rows
 from evoconf.trees.tape import Reading, to_tape
 
-# Prices in nats. A search tries so many forms that an intricate one must earn much more than a
-# linear term, of which there are only as many as inputs.
-_PER_COST, _PER_LINEAR_TERM = 2.0, 0.3
+_MOST_EVIDENCE = 1000  # rows; more would pay for detail that nobody wants to read
+_PER_WAVE = 1.5  # a frequency is picked from many, and some one of them always fits the noise
 _PROBES = 1024
 
 
@@ -101,11 +101,14 @@ class Judge:
         """Errors are those of leaving each row out, so a part that serves one row earns nothing."""
         leverage = np.minimum((survey.basis**2).sum(axis=0), 0.95)
         loss = max(float(((survey.residuals / (1 - leverage)) ** 2).sum()), self.sample.exact)
-        linear = sum(
-            len(term.factors) == 1 and term.factors[0][::2] == (codes.INPUT, 1.0) for term in model
-        )
-        price = _PER_COST * (cost - 2 * linear) + _PER_LINEAR_TERM * linear
-        return max(self.sample.count - len(survey.basis), 1) / 2 * math.log(loss) + price
+        rows = min(self.sample.count, _MOST_EVIDENCE)
+        errors = max(rows - len(survey.basis), 1) / 2 * math.log(loss)
+        # A search tries countless intricate forms, but there are few ways to pick linear terms.
+        linear, inputs = sum(map(is_linear, model)), len(self.sample.inputs)
+        waves = np.isin(survey.tape[:, codes.CODE], list(WAVES)).sum()
+        intricacy = cost - LINEAR_TERM * linear + _PER_WAVE * waves
+        picking = math.log(math.comb(inputs, min(linear, inputs)))
+        return errors + picking + intricacy * max(2.5, 0.7 * math.log(rows))
 
     def _behaves(self, tape: Array) -> bool:
         """Whether it is free of poles and gaps near the rows, where new rows are likely to fall."""

@@ -11,16 +11,21 @@ from evoconf.kernels import tree_codes as codes
 _KEPT = 300
 _SLOTS = 2**17
 
-# What a node adds to complexity. A coefficient, which every term has, is a number to be told.
-_COSTS = np.ones(codes.CODES)
+# What a node adds to complexity. Fitted numbers weigh most: they are what lets a wrong form fit.
+_COSTS = np.full(codes.CODES, 0.6)
 _COSTS[[codes.ADD, codes.MUL]] = 0.0
-_COSTS[codes.RAISE] = 0.5  # and twice that again when the power is free
-_COSTS[[codes.SIN, codes.COS, codes.TAN, codes.TANH]] = 1.5
+_COSTS[[codes.CONSTANT, codes.SCALE]] = 1.0
+_COSTS[[codes.INPUT, codes.RAISE]] = 0.5, 0.25
+_COSTS[[codes.SIN, codes.COS, codes.TAN, codes.TANH]] = 0.9
+LINEAR_TERM = float(_COSTS[codes.SCALE] + _COSTS[codes.INPUT])
+_BIAS = 1
 
 
 def complexities(tapes: Array, starts: Array) -> Array:
     code = tapes[:, codes.CODE].astype(int)
-    costs = _COSTS[code] + 0.75 * ((code == codes.RAISE) & (tapes[:, codes.FREE] > 0))
+    powers = np.where(code == codes.RAISE, np.abs(tapes[:, codes.VALUE]), 0.0)
+    steepness = np.log2(np.fmax(powers, 3.5) / 3.5).round()  # x**20 mimics something else
+    costs = _COSTS[code] + steepness / 2 + (code == codes.RAISE) * tapes[:, codes.FREE]
     return np.add.reduceat(costs, starts[:-1])
 
 
@@ -72,7 +77,7 @@ class FormulaPool(State):
 
     def choose(self, count: int, ceiling: float, rng: np.random.Generator) -> list[int]:
         """Those that few others beat and that have had few turns, up to a complexity."""
-        delay = (1 + self.ranks) * (1 + self.visits) ** 1.5 * (2 + self.costs)
+        delay = (1 + self.ranks) * (1 + self.visits) ** 1.5 * (2 + self.costs) ** _BIAS
         delay *= np.exp(0.5 * rng.standard_normal(len(delay))) * np.where(
             self.costs > ceiling, 1e9, 1
         )

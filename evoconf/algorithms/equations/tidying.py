@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import GROUP, Factor, Sum, Term, multiply, product, real_power, total
+from evoconf.trees.algebra import GROUP, Factor, Sum, Term, is_linear, multiply, product, real_power, total
 from evoconf.trees.fitting import Sample, Survey, unit_rows
 from evoconf.trees.tape import Reading, to_tape
 
@@ -75,7 +75,7 @@ def _normalised(factor: Factor) -> tuple[float, Factor]:
 
 def _pivot(terms: Sum, whole_power: bool) -> Term:
     """The number in 1 + k*x*y or in (1 + k*x)**p, but the input in x + k."""
-    bare = [t for t in terms if len(t.factors) == 1 and t.factors[0][::2] == (codes.INPUT, 1.0)]
+    bare = list(filter(is_linear, terms))
     if bare and whole_power and len(terms) == 2:
         return bare[0]
     return next((term for term in terms if not term.factors), (bare or terms)[0])

@@ -53,16 +53,16 @@ VIEWS = {
 
 # Left to use everything, a search drifts to free powers, which imitate any smooth curve. So most
 # scouts do without something.
-_WAVES = {codes.SIN, codes.COS, codes.TAN}
+WAVES = {codes.SIN, codes.COS, codes.TAN}
 _DIALECTS = {  # functions left out, whether powers may be free, whether there are brackets
     "all": (set(), True, True),
-    "rational": (_WAVES | {codes.TANH, codes.EXP, codes.LOG}, False, True),
-    "series": (_WAVES | {codes.TANH, codes.EXP}, False, False),
-    "powers": (_WAVES | {codes.TANH, codes.LOG}, True, True),
+    "rational": (WAVES | {codes.TANH, codes.EXP, codes.LOG}, False, True),
+    "series": (WAVES | {codes.TANH, codes.EXP}, False, False),
+    "powers": (WAVES | {codes.TANH, codes.LOG}, True, True),
     "waves": ({codes.TANH, codes.EXP, codes.LOG}, False, True),
-    "logs and powers": (_WAVES | {codes.TANH, codes.EXP}, True, True),
-    "logs": (_WAVES | {codes.TANH, codes.EXP}, False, True),
-    "decays": (_WAVES | {codes.LOG}, False, True),
+    "logs and powers": (WAVES | {codes.TANH, codes.EXP}, True, True),
+    "logs": (WAVES | {codes.TANH, codes.EXP}, False, True),
+    "decays": (WAVES | {codes.LOG}, False, True),
 }
 
 # An odd number of turns, so that the long lives, which come every 2nd, 4th... turn, go round.
