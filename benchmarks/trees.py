@@ -183,7 +183,9 @@ def tables():
             f"median test R^2 {statistics.median(ours):.4f} with {statistics.median(sizes)} nodes",
             f"linear {statistics.median(linear):.4f}",
         ]
-        harness.show(name, *figures, *([f"Operon {statistics.median(operon):.4f}"] if operon else []))
+        harness.show(
+            name, *figures, *([f"Operon {statistics.median(operon):.4f}"] if operon else [])
+        )
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ class Equations(Algorithm, name="equations"):
         return EquationSearch(self, problem)
 
     def default_limit(self, problem: Problem) -> dict[str, Any]:
-        return {"generations": 90}
+        return {"generations": 80}
 
 
 @dataclass
@@ -83,6 +83,7 @@ class EquationState(State):
     found: Findings
     best_start: Population | None = None
     winner: Population | None = None
+    agreed: bool = False  # the recipe's own formulas also favour the search's first choice
 
 
 class EquationSearch(Search):
@@ -123,10 +124,11 @@ class EquationSearch(Search):
         rivals = scored.take(slice(starts, None))
         rivals = Population.join([rivals, state.best_start]) if state.best_start else rivals
         state.winner = rivals.take(rivals.order()[:1])
+        state.agreed = rivals.standing(0) <= state.winner.standing(0)
         return scored if starts else rivals
 
     def finished(self, state: EquationState) -> str | None:
-        if self._finder.is_finished(state.found):
+        if self._finder.is_finished(state.found) and (self._settings.parsimony or state.agreed):
             return "exact"
         return "fits" if state.found.fits >= (self._settings.fits or np.inf) else None
 

@@ -14,6 +14,7 @@ from evoconf.kernels.tree_slopes import pass_down
 # The columns of a tape's index: past the node's subtree, the row with its value, and the number
 # of free values before it.
 _END, _ROW, _BEFORE = range(3)
+_CORRECTIONS = 3
 _ROUNDING = 1e-31  # of a loss, whose weights are scaled so that a constant model has about 1
 
 
@@ -181,14 +182,15 @@ def fit(
         longest, most = max(longest, starts[t + 1] - starts[t]), max(most, free)
     index, columns = np.zeros((longest + 1, 3), np.int64), np.zeros(most + 1, np.int64)
     normal, lower = np.empty((most + 1, most + 1)), np.empty((most + 1, most + 1))
-    step, kept, aims = np.empty(most), np.empty(most), np.empty(most)
+    kept, downhill, aims = np.empty(most), np.empty(most), np.empty(most)
+    step, move = np.empty(most), np.empty(most)
     yes, no = first > 0, first < 0  # literal flags would compile every helper twice
     for t in range(len(losses)):
         tape = tapes[starts[t] : starts[t + 1]]
         free = _index(tape, first, index, columns)
         _forward(tape, index, work, first, aims, no)
         loss, factor = _residuals(work, first, index[0, _ROW], logarithmic)
-        damping, slow = 1e-8, 0
+        damping, slow, tried = 1e-8, 0, loss
         for _ in range(steps):
             if slow >= 2 or not _ROUNDING < loss < np.inf:
                 break
@@ -196,26 +198,39 @@ def fit(
             passes += len(tape) + free * free // 8
             for k in range(free):
                 kept[k], column = tape[columns[k], codes.VALUE], first + 3 * columns[k] + 2
-                normal[free, k] = _dot(work, column, first - 1)
+                downhill[k] = _dot(work, column, first - 1)
                 for m in range(k + 1):
                     normal[k, m] = _dot(work, column, first + 3 * columns[m] + 2)
-            before = loss
+            before, corrections = loss, 0
             while loss == before and damping < 1e4:
-                if not _solve(normal, free, damping, lower, step) > 0.01 * tolerance * loss:
-                    break
+                # A step that leaves a curved valley is first bent back with the same Jacobian,
+                # which is far cheaper than the many short steps that damping would give.
                 for k in range(free):
-                    tape[columns[k], codes.VALUE] = kept[k] + step[k]
+                    if corrections:
+                        pull = _dot(work, first + 3 * columns[k] + 2, first - 1)
+                        normal[free, k] = pull - damping * normal[k, k] * move[k]
+                    else:
+                        normal[free, k], move[k] = downhill[k], 0.0
+                promise = _solve(normal, free, damping, lower, step)
+                if not corrections and not promise > 0.01 * tolerance * loss:
+                    break
+                for k in range(free - 1, -1, -1):
+                    move[k] += step[k]
+                    tape[columns[k], codes.VALUE] = kept[k] + move[k]
                     inner_end = index[index[columns[k], _END], _BEFORE]
-                    aims[k] = (kept[k] + step[k]) * normal[k, k] if inner_end > k + 1 else 0.0
+                    aims[k] = (kept[k] + move[k]) * normal[k, k] if inner_end > k + 1 else 0.0
                     for m in range(k + 1, inner_end):
-                        aims[k] += step[m] * normal[m, k]
+                        aims[k] += move[m] * normal[m, k]
                 _forward(tape, index, work, first, aims, yes)
-                passes += len(tape)
+                passes += len(tape) + free * free // 16
+                last = tried if corrections else np.inf
                 tried, its_factor = _residuals(work, first, index[0, _ROW], logarithmic)
                 if tried < loss:
                     loss, factor, damping = tried, its_factor, max(damping / 8, 1e-15)
+                elif corrections < _CORRECTIONS and tried < 0.5 * last:
+                    corrections += 1
                 else:
-                    damping *= 20
+                    damping, corrections = damping * 20, 0
             if loss == before:
                 for k in range(free):
                     tape[columns[k], codes.VALUE] = kept[k]

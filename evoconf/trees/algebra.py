@@ -153,4 +153,4 @@ def _distributes(term: Term, power: float, free: bool) -> bool:
     """Whether a power of this product is the product of the powers; sqrt(x**2) is not x."""
     if power.is_integer() and not free:
         return True
-    return term.coefficient > 0 and all(part.free or part.power % 2 for part in term.factors)
+    return term.coefficient > 0 and all(part.power % 2 or not part.power for part in term.factors)

@@ -89,11 +89,21 @@ def read_columns(
         columns = ColumnScope(_table(scope, table_name))
     with under("target"):
         y = _finite(columns, target)
+        largest = np.abs(y[np.isfinite(y)]).max(initial=0)
+        if largest and not 1e-120 < largest < 1e120:
+            raise RecipeError(
+                f"values of the size {largest:.0e} have no usable squares; scale the target"
+            )
     with under("weights"):
         w = np.ones(len(y)) if weights is None else _weights(columns, weights)
     if inputs is None:
         table, taken = columns.table, columns.used
-        inputs = [name for name in table.names if name not in taken and table.is_numeric(name)]
+        # A column of `12 kg` counts, so that it is refused aloud and not quietly left out.
+        inputs = [
+            name
+            for name in table.names
+            if name not in taken and (table.is_numeric(name) or table.has_units(name))
+        ]
         if not inputs:
             raise RecipeError("the table has no other numeric column to serve as an input", "table")
     x = np.empty((len(inputs), len(y)))

@@ -60,6 +60,7 @@ class Sample:
         size = weights.sum() if logarithmic else weights @ target**2
         spread = spread if spread > 1e-28 * size else size or 1.0
         self.logarithmic = logarithmic
+        self.variance = spread / weights.sum()  # the mean squared error of a loss of 1
         self.count = len(target)
         self.exact = 1e-26 * max(size / spread, 1.0)  # a loss that rounding alone explains
         # Padded to whole vectors with rows of no weight.

@@ -17,10 +17,10 @@ from evoconf.algorithms.equations.pool import FormulaPool, complexities
 from evoconf.algorithms.equations.revision import Revision
 from evoconf.core.population import Array
 from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import Factor, Sum, Term, expanded
+from evoconf.trees.algebra import Sum, expanded
 from evoconf.trees.fitting import Sample
 from evoconf.trees.spelling import Vocabulary
-from evoconf.trees.tape import to_tapes
+from evoconf.trees.tape import Reading, to_tapes
 
 # Work is counted, never timed. A unit is about a nanosecond of one core.
 _WORK_PER_PARENT, _WORK_PER_NODE, _PASSES_PER_UNIT = 600_000, 1500, 4
@@ -64,13 +64,8 @@ class Explorer:
     def plant(self, models: Sequence[Sum], rng: np.random.Generator) -> None:
         self._gather([self._fitting(models, rng)])
 
-    def seeds(self) -> list[Sum]:
-        """A constant, a straight line and a power law."""
-        level = Term(float(np.median(self.sample.target)) or 1.0)
-        columns = np.flatnonzero(np.ptp(self.sample.inputs, axis=1)).tolist()
-        line = (level, *(Term(0.0, (Factor(codes.INPUT, column),)) for column in columns))
-        powers = tuple(Factor(codes.INPUT, column, 0.0, True) for column in self._positive)
-        return [(level,), line, (level._replace(factors=powers),)]
+    def news(self) -> list[Sum]:
+        return [Reading(tape).model for tape in self.pool.news(self.sample.exact)]
 
     def advance(
         self, parents: int, ceiling: float, rng: np.random.Generator, helpers: Executor | None
@@ -120,7 +115,12 @@ class Explorer:
     def _fit(self, tapes: Array, starts: Array, marks: Array) -> tuple[Fitted, int]:
         losses, work = self.sample.fit(tapes, starts, self.effort.steps, self.effort.tolerance)
         apart = [tapes[start:end] for start, end in pairwise(starts.tolist())]
-        return (apart, marks, complexities(tapes, starts), np.maximum(losses, self.sample.exact)), work
+        return (
+            apart,
+            marks,
+            complexities(tapes, starts),
+            np.maximum(losses, self.sample.exact),
+        ), work
 
     def _gather(self, jobs: Sequence[Callable[[], tuple[Fitted, int]]]) -> None:
         fitted, work = zip(*(job() for job in jobs), strict=True)

@@ -131,8 +131,12 @@ _SHAPES = [
     Shape(codes.EXP, 4, _typical, lambda u: -np.expm1(-u), _rise, False, True),
     Shape(codes.TANH, 3, _typical, np.tanh, _of(codes.TANH), True, True),
     Shape(codes.EXP, 3, _either_sign, lambda u: -np.expm1(-u) / u, _per_unit(_rise), False, True),
-    Shape(codes.TANH, 3, _typical, lambda u: np.tanh(u) / u, _per_unit(_of(codes.TANH)), False, True),
-    Shape(codes.LOG, 3, _typical, lambda u: np.log1p(u) / u, _per_unit(_log_of_one_plus), False, True),
+    Shape(
+        codes.TANH, 3, _typical, lambda u: np.tanh(u) / u, _per_unit(_of(codes.TANH)), False, True
+    ),
+    Shape(
+        codes.LOG, 3, _typical, lambda u: np.log1p(u) / u, _per_unit(_log_of_one_plus), False, True
+    ),
     Shape(codes.LOG, 3, _typical, np.log1p, _log_of_one_plus, False, True),
     Shape(codes.LOG, 2, _above_one, np.log, _of(codes.LOG), False, True),
     Shape(codes.SIN, 3, _frequency, _quick(np.sin), _of(codes.SIN)),

@@ -1,8 +1,7 @@
-"""Shares the work between scouts, which look for an exact law, and a search that refines the front.
+"""Shares the work between scouts, which look for an exact law, and a refiner.
 
-A scout fits a few dozen rows in one view of the target, and is soon replaced by a fresh one: few
-rows tell a law from a near miss, and a fresh start escapes a family of near misses. The refiner
-fits many rows and never restarts, which is what noisy data needs.
+The refiner fits many rows and never restarts, which is what noisy data needs. All of them report
+to one judge, which keeps the front of accuracy against size.
 """
 
 from collections.abc import Sequence
@@ -12,11 +11,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evoconf.algorithms.equations.explorer import Effort, Explorer, Language
+from evoconf.algorithms.equations.guesses import first_guesses
 from evoconf.algorithms.equations.judge import Equation, Judge
+from evoconf.algorithms.equations.peeling import mere_powers
 from evoconf.algorithms.equations.pool import FormulaPool
-from evoconf.algorithms.equations.views import VIEWS, WAVES, View, outlook
+from evoconf.algorithms.equations.scouts import SCOUTING, Expedition, Scout
+from evoconf.algorithms.equations.views import WAVES
 from evoconf.core.errors import RunError
-from evoconf.core.population import Array
 from evoconf.core.state import State
 from evoconf.kernels import tree_codes as codes
 from evoconf.trees.algebra import Sum, loosened
@@ -28,14 +29,11 @@ from evoconf.trees.tape import Reading
 
 _GENERATION = 10**8  # units of work
 _JUDGED_ROWS, _REFINED_ROWS = 8192, 2048
-_SCOUTING = Effort(
-    features=300, places=14, grown=12, smaller=6, different=6, exchanged=6, steps=40, tolerance=0.01
-)
 _REFINING = Effort(
     features=120, places=8, grown=5, smaller=4, different=2, exchanged=1, steps=8, tolerance=2e-3
 )
 _HEADROOM = 6.0  # how much more complex than the winner the refiner's formulas may grow
-_CEILING = 9.0
+_PEELING = 0.7  # the share of scouts; the others guard against a wrong guess
 _SHOWN = 12
 
 
@@ -43,10 +41,7 @@ _SHOWN = 12
 class Findings(State):
     front: list[Equation] = field(default_factory=list)  # the winner first
     refiner: FormulaPool = field(default_factory=FormulaPool)
-    scout: FormulaPool = field(default_factory=FormulaPool)
-    scout_rows: Array = field(default_factory=lambda: np.empty(0, np.int64))
-    scouts: int = 0
-    scout_life: int = 0  # work left
+    scout: Scout = field(default_factory=Scout)
     generation: int = 0
     settled: int = 0  # generations that the winner has stood for
     fits: int = 0
@@ -72,7 +67,7 @@ class Finder:
     @np.errstate(all="ignore")
     def begin(self, found: Findings, starts: Sequence[Node], rng: np.random.Generator) -> None:
         explorer = Explorer(found.refiner, self._refined, self.language, _REFINING)
-        models = explorer.seeds()
+        models = first_guesses(self._refined, self.language)
         for tree in starts:
             reader = SumReader(len(self.rows.inputs))
             model = loosened(reader.read(tree))
@@ -81,7 +76,7 @@ class Finder:
         found.front = self.judge.admit([], [Reading(tape).model for tape in found.refiner.tapes])
         found.fits += explorer.fits
         if not found.front:
-            raise RunError("the squares of the target overflow; divide it by a power of ten")
+            raise RunError("not even a constant could be fitted to the target")
 
     @np.errstate(all="ignore")
     def advance(self, found: Findings, rng: np.random.Generator) -> None:
@@ -126,54 +121,37 @@ class Finder:
         explorer.plant([_model(equation) for equation in found.front], rng)
         while explorer.work < _GENERATION:
             explorer.advance(3, found.front[0].cost + _HEADROOM, rng, helper)
-        self._report(found, explorer, VIEWS["plain"])
+        self._report(found, explorer, explorer.news())
 
     def _scout(
         self, found: Findings, work: int, rng: np.random.Generator, helper: Executor | None
     ) -> int:
         """Let the current scout, or a new one, do up to this much work. Returns what it did."""
-        inputs, fresh = len(self.rows.inputs), found.scout_life <= 0
-        found.scouts += fresh
-        view, dialect = outlook(found.scouts - 1, self.rows.target, self.language.vocabulary)
-        if fresh:
-            # Lives of 1, 2, 1, 4, 1, 2, 1, 8...: whatever length suits the table gets its share.
-            life = _LIFE * (found.scouts & -found.scouts) if dialect.nested else 0.3
-            found.scout, found.scout_life = FormulaPool(), int(life * _GENERATION)
-            found.scout_rows = rng.permutation(len(self.rows))[: 64 if inputs <= 5 else 128]
-        sample = view.sample(self.rows.take(found.scout_rows))
-        pool, language = found.scout, replace(self.language, vocabulary=dialect)
-        explorer = Explorer(pool, sample, language, _SCOUTING)
-        if fresh:
-            explorer.plant(explorer.seeds(), rng)
-        ceiling = (_CEILING + 2 * inputs) * (1 if dialect.nested else 2)
-        ceiling = found.front[0].cost if self.is_exact(found) else ceiling
-        while explorer.work < min(work, found.scout_life):
-            if not pool.tapes or pool.losses.min() <= sample.exact:
-                found.scout_life = 0
-                break
-            explorer.advance(4, ceiling, rng, helper)
-        found.scout_life -= explorer.work
-        return self._report(found, explorer, view)
+        winner = found.front[0]
+        if found.scout.done:
+            turn, powers = found.scout.turn + 1, np.full(len(self.rows.inputs), np.nan)
+            if turn > 2 and rng.random() < _PEELING:
+                powers = mere_powers(self._refined, winner.tape, self.language.vocabulary)
+            found.scout = Scout(turn, rng.permutation(len(self.rows))[:128], powers, done=False)
+        expedition = Expedition(found.scout, self.rows, self.language)
+        models = expedition.explore(
+            work, winner.cost if self.is_exact(found) else np.inf, rng, helper
+        )
+        self._report(found, expedition.explorer, models)
+        return expedition.explorer.work + _GENERATION // 100 + 200 * len(models) * len(self.rows)
 
     def _shorten(self, found: Findings, rng: np.random.Generator, helper: Executor | None) -> None:
         """Look among the relatives of an exact formula for a neater one."""
         sample = self.rows.take(rng.permutation(len(self.rows))[:128]).sample()
-        explorer = Explorer(FormulaPool(), sample, self.language, _SCOUTING)
+        explorer = Explorer(FormulaPool(), sample, self.language, SCOUTING)
         explorer.plant([_model(found.front[0])], rng)
         while explorer.pool.tapes and explorer.work < _GENERATION:
             explorer.advance(4, found.front[0].cost + 3, rng, helper)
-        self._report(found, explorer, VIEWS["plain"])
+        self._report(found, explorer, explorer.news())
 
-    def _report(self, found: Findings, explorer: Explorer, view: View) -> int:
-        """Put an explorer's news before the judge. Returns the work of both."""
-        news = explorer.pool.news(explorer.sample.exact)
-        models = [view.restore(Reading(tape).model, self.rows.target) for tape in news]
+    def _report(self, found: Findings, explorer: Explorer, models: list[Sum]) -> None:
         found.front = self.judge.admit(found.front, models)
         found.fits += explorer.fits
-        return explorer.work + _GENERATION // 100 + len(models) * 100 * self.judge.sample.width
-
-
-_LIFE = 1
 
 
 def _model(equation: Equation) -> Sum:

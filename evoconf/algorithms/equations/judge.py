@@ -36,65 +36,64 @@ class Equation(State):
 class Judge:
     def __init__(self, rows: Rows, table: Rows, language: Language, depth: int) -> None:
         """`rows` are those of the `table` that formulas are fitted to."""
-        self._table = table if len(table) > len(rows) else None
         self.sample, self.language, self.depth = rows.sample(), language, depth
-        self._probes = _between(rows)
+        self._table, self._probes = table, _between(rows)
         low, high = rows.target.min(), rows.target.max()
         self._plausible = low - (high - low), high + (high - low)
 
     def tree(self, equation: Equation) -> Node:
-        return self.language.vocabulary.spell(normalised(Reading(equation.tape).model))
+        return self.language.vocabulary.spell(Reading(equation.tape).model)
 
     def admit(self, front: list[Equation], models: list[Sum]) -> list[Equation]:
-        """The front with these models on it if they deserve that, the winner first."""
+        """The front with these models on it if they deserve that, the winner first and tidy."""
         for model in models:
             survey = self.sample.survey(to_tape(model), 12, 1e-3)
             if survey.loss < 1e-10:
                 survey = self.sample.survey(survey.tape, 100)
-            if survey.loss < np.inf and (equation := self._assess(survey, front)):
-                front = _unbeaten([*front, equation])
-        if front and not front[0].tidy:
-            front = _unbeaten([self.tidied(front[0]), *front[1:]])
-        return front
+            if not survey.loss < np.inf:
+                continue
+            equation = self._assess(survey)
+            extended = _unbeaten([*front, equation])
+            if any(one is equation for one in extended) and self._is_sound(equation):
+                front = extended
+        return _unbeaten([self.tidied(front[0]), *front[1:]]) if front else []
 
     def tidied(self, equation: Equation) -> Equation:
-        if equation.tidy:
-            return equation
-        survey = snapped(self.sample, normalised(Reading(equation.tape).model))
-        # Rounded constants were fitted all the same, so the description is no shorter.
-        loss = max(survey.loss, self.sample.exact)
-        tidy = Equation(survey.tape, equation.size, equation.cost, loss, equation.length, True)
-        tree = self.tree(tidy)
-        if tree.size <= equation.size and tree.depth <= self.depth and loss < 2 * equation.loss:
-            tidy.size = tree.size
-            return tidy
+        """Rounded constants were fitted all the same, so the description stays as long."""
+        if not equation.tidy:
+            model = Reading(equation.tape).model
+            for form in (cleared(model), model):
+                survey = snapped(self.sample, normalised(form))
+                loss = max(survey.loss, self.sample.exact)
+                tidy = replace(equation, tape=survey.tape, loss=loss, tidy=True)
+                if loss <= equation.loss * (1 if equation.loss <= self.sample.exact else 1.1):
+                    tidy.size = self.tree(tidy).size
+                    if tidy.size <= equation.size + 1 and self._is_sound(tidy):
+                        return tidy
         return replace(equation, tidy=True)
 
-    def _assess(self, survey: Survey, front: list[Equation]) -> Equation | None:
+    def _assess(self, survey: Survey) -> Equation:
         model, loss = Reading(survey.tape).model, max(survey.loss, self.sample.exact)
-        cost = complexities(survey.tape, np.array([0, len(survey.tape)])).item()
-        equation = Equation(survey.tape, 0, cost, loss, 0.0)
-        if loss <= self.sample.exact:
-            survey = snapped(self.sample, normalised(cleared(model)))
-            equation.tape, equation.tidy = survey.tape, True
-            equation.length = self.sample.count * math.log(loss) + _clutter(self.tree(equation))
-        else:
-            equation.length = self._length(survey, model, cost)
-        tree = self.tree(equation)
-        equation.size = tree.size
-        allowed = equation.size <= self.language.nodes and tree.depth <= self.depth
-        if not allowed or not any(one is equation for one in _unbeaten([*front, equation])):
-            return None
-        sound = loss < 1e-6 or self._behaves(equation.tape)
-        return equation if sound and self._holds_throughout(tree, loss) else None
+        equation = Equation(to_tape(normalised(model)), 0, _cost(survey.tape), loss, 0.0)
+        equation.size = self.tree(equation).size
+        if loss > self.sample.exact:
+            return replace(equation, length=self._length(survey, model, equation.cost))
+        equation = self.tidied(equation)
+        length = self.sample.count * math.log(loss) + _clutter(self.tree(equation))
+        return replace(equation, cost=_cost(equation.tape), length=length)
 
-    def _holds_throughout(self, tree: Node, loss: float) -> bool:
-        """Whether the rows that were not fitted bear the formula out."""
-        if self._table is None:
-            return True
-        mse = self._table.errors(to_genes([tree], tree.size))[0, 1]
+    def _is_sound(self, equation: Equation) -> bool:
+        """Whether the tree itself keeps the limits, and is borne out by every row of the table."""
+        tree = self.tree(equation)
+        if equation.size > self.language.nodes or tree.depth > self.depth:
+            return False
+        if equation.loss > 1e-6 and not self._behaves(equation.tape):
+            return False
+        mse = self._table.errors(to_genes([tree], equation.size))[0, 1]
+        slack = 1.5 if len(self._table) == self.sample.count else 100
         return bool(
-            np.isfinite(mse) if tree.size == 1 else mse <= 1e4 * loss * self._table.variance
+            mse <= slack * equation.loss * self.sample.variance
+            or (equation.size == 1 and mse < np.inf)
         )
 
     def _length(self, survey: Survey, model: Sum, cost: float) -> float:
@@ -106,14 +105,21 @@ class Judge:
         # A search tries countless intricate forms, but there are few ways to pick linear terms.
         linear, inputs = sum(map(is_linear, model)), len(self.sample.inputs)
         waves = np.isin(survey.tape[:, codes.CODE], list(WAVES)).sum()
-        intricacy = cost - LINEAR_TERM * linear + _PER_WAVE * waves
-        picking = math.log(math.comb(inputs, min(linear, inputs)))
-        return errors + picking + intricacy * max(2.5, 0.7 * math.log(rows))
+        level = any(not term.factors for term in model)
+        intricacy = cost - LINEAR_TERM * linear - level + _PER_WAVE * waves
+        picking = math.log(math.comb(inputs, min(linear, inputs))) + 2 * (linear > 0)
+        # With few rows to spare, chance fits get likely; this is the correction that AICc makes.
+        scarcity = rows / max(rows - len(survey.basis) - 2, 0.5)
+        return errors + picking + intricacy * scarcity * max(1.5, 0.7 * math.log(rows))
 
     def _behaves(self, tape: Array) -> bool:
         """Whether it is free of poles and gaps near the rows, where new rows are likely to fall."""
         values = self._probes.survey(tape).values[0]
         return bool(self._plausible[0] <= values.min() and values.max() <= self._plausible[1])
+
+
+def _cost(tape: Array) -> float:
+    return complexities(tape, np.array([0, len(tape)])).item()
 
 
 def _clutter(tree: Node) -> float:

@@ -7,13 +7,24 @@ from fractions import Fraction
 import numpy as np
 
 from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import GROUP, Factor, Sum, Term, is_linear, multiply, product, real_power, total
+from evoconf.trees.algebra import (
+    GROUP,
+    Factor,
+    Sum,
+    Term,
+    is_linear,
+    multiply,
+    product,
+    real_power,
+    total,
+)
 from evoconf.trees.fitting import Sample, Survey, unit_rows
 from evoconf.trees.tape import Reading, to_tape
 
 # Rounding all constants may add this share of the loss, divided by the number of rows: a twentieth
 # of what one useless constant would take off it.
 _SLACK = 0.05
+_SCALABLE = (GROUP, codes.ABS, codes.MIN, codes.MAX)  # f(k*u) is k*f(u) for positive k
 
 
 def normalised(terms: Sum) -> Sum:
@@ -57,15 +68,16 @@ def _normalised(factor: Factor) -> tuple[float, Factor]:
     whole = factor.power.is_integer() and not factor.free
     pivot = _pivot(inner, whole)
     scale, outside = 1.0, 1.0
-    if factor.code == GROUP and all(term.free for term in inner):
-        scale = pivot.coefficient if whole else abs(pivot.coefficient)
+    scalable = factor.code in _SCALABLE and all(term.free for term in inner)
+    if scalable:
+        scale = pivot.coefficient if whole and factor.code == GROUP else abs(pivot.coefficient)
         outside = real_power(scale, factor.power)
     elif factor.code in (codes.SIN, codes.COS, codes.TAN, codes.TANH) and whole:
         scale = -1.0 if all(term.coefficient < 0 for term in inner if term.factors) else 1.0
         outside = 1.0 if factor.code == codes.COS else scale**factor.power
     if not (1e-100 < abs(outside) < 1e100 and scale):
         return 1.0, factor._replace(inner=inner)
-    pinned = pivot if factor.code == GROUP and all(term.free for term in inner) else None
+    pinned = pivot if scalable else None
     inner = tuple(
         Term(term.coefficient / scale, term.factors, term.free and term is not pinned)
         for term in inner

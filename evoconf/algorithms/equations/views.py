@@ -65,23 +65,21 @@ _DIALECTS = {  # functions left out, whether powers may be free, whether there a
     "decays": (WAVES | {codes.LOG}, False, True),
 }
 
-# An odd number of turns, so that the long lives, which come every 2nd, 4th... turn, go round.
+# Scouts take turns from these two lists alternately. The second is of odd length, so that the
+# long lives, which come at every 2nd, 4th... of its turns, go round.
+_SERIES = ("relative", "inverse", "square", "log")
 _TURNS = (
     ("ratio", "all"),
     ("relative", "rational"),
     ("ratio", "decays"),
     ("plain", "powers"),
-    ("relative", "series"),
     ("ratio", "logs and powers"),
     ("plain", "waves"),
     ("ratio", "powers"),
-    ("log", "series"),
     ("plain", "logs"),
-    ("square", "series"),
     ("inverse", "all"),
     ("ratio", "rational"),
     ("relative", "decays"),
-    ("inverse", "series"),
     ("plain", "all"),
     ("log", "logs and powers"),
     ("square", "rational"),
@@ -91,7 +89,8 @@ _TURNS = (
 
 def outlook(turn: int, target: Array, vocabulary: Vocabulary) -> tuple[View, Vocabulary]:
     """The view and the functions of the scout whose turn it is."""
-    view, dialect = _TURNS[turn % len(_TURNS)]
+    turn, is_nested = divmod(turn, 2)
+    view, dialect = _TURNS[turn % len(_TURNS)] if is_nested else (_SERIES[turn % 4], "series")
     if not VIEWS[view].suits(target, vocabulary):
         view = "relative" if turn % 2 else "plain"
     unused, any_power, nested = _DIALECTS[dialect]
