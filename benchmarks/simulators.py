@@ -13,7 +13,7 @@ from unittest.mock import patch
 from harness import main, show, timed
 
 import evoconf
-from evoconf.engine import checkpoint
+from evoconf.engine.folder import RunFolder
 
 MODEL = """
 import time
@@ -110,12 +110,12 @@ def checkpoints():
             "termination": {"seconds": 5},
         }
         evoconf.run(recipe, 1, {"termination": {"generations": 2}})
-        costs, save = [], checkpoint.save
+        costs, save = [], RunFolder.save
 
-        def timed_save(*arguments, costs=costs, save=save):
-            costs.append(timed(save, *arguments)[0])
+        def timed_save(*arguments, costs=costs, save=save, **keywords):
+            costs.append(timed(save, *arguments, **keywords)[0])
 
-        with tempfile.TemporaryDirectory() as out, patch.object(checkpoint, "save", timed_save):
+        with tempfile.TemporaryDirectory() as out, patch.object(RunFolder, "save", timed_save):
             started = time.perf_counter()
             result = evoconf.run(recipe, 1, out=out)
             whole = time.perf_counter() - started

@@ -21,6 +21,7 @@ from evoconf.recipe.document import dump_recipe, open_document
 
 RECIPE_FILE = "recipe.yaml"
 RESULT_FILE = "result.json"
+_LIVE_HISTORY_ROWS = 2000  # a longer history.csv waits for the end
 CHECKPOINT_SECONDS = 2.0  # at least this long between checkpoints,
 CHECKPOINT_SHARE = 0.01  # and long enough that they take no more than this share of the time
 
@@ -96,7 +97,7 @@ class RunFolder:
         started = time.perf_counter()
         checkpoint.save(self.root, state)
         (self.root / RESULT_FILE).unlink(missing_ok=True)  # one that is there is never stale
-        if with_history and state.history:
+        if with_history and 0 < len(state.history) <= _LIVE_HISTORY_ROWS:
             write_atomically(self.root / "history.csv", csv_text(state.history))
         cost = time.perf_counter() - started
         self.due = state.seconds + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)

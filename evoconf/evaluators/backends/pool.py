@@ -183,7 +183,7 @@ class Pool(Backend):
     def close(self) -> None:
         workers = list(self._workers.values())
         for worker in workers:
-            worker.hang_up()
+            worker.send(None)
         end = time.monotonic() + 2  # for the user's code to flush its files
         for worker in workers:
             if worker.ready:

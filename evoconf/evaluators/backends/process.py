@@ -71,17 +71,14 @@ class WorkerProcess:
             raise answer
         return answer
 
-    def hang_up(self) -> None:
-        with suppress(OSError):
-            self._requests.close()
-
     def await_exit(self, seconds: float) -> None:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(seconds)
 
     def release(self) -> None:
         """Free what it held, once it has been killed."""
-        self.hang_up()
+        with suppress(OSError):
+            self._requests.close()
         self.answers.close()
         if self.keeps_own_journal:
             self.journal.close()

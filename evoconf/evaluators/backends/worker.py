@@ -1,4 +1,4 @@
-"""The program of a worker process. It reads a task, and then chunks of jobs, from a pipe."""
+"""The program of a worker process. From a pipe it reads a task, chunks of jobs, and None."""
 
 import os
 import pickle
@@ -32,23 +32,22 @@ def main(parent: int, inward: int, outward: int, journal: int, scratch: str) -> 
         while data:
             data = data[answers.write(data) :]
 
-    with suppress(EOFError, BrokenPipeError):
-        try:
-            task = _unpacked(pickle.load(requests))
-            task.scratch = Path(scratch)
-            seeded = task.load()
-            if not any(name.endswith("_NUM_THREADS") for name in os.environ):
-                threadpool_limits(1, "blas")  # as in the run's own process; workers use the cores
-            answer(seeded)
-            poll, record = select.poll(), Journal(journal)
-            poll.register(inward, select.POLLIN)
-            while True:
-                answer(_called(task, pickle.load(requests), record))
-                watch_briefly(poll)
-        except RunError as error:
+    try:
+        task = _unpacked(pickle.load(requests))
+        task.scratch = Path(scratch)
+        seeded = task.load()
+        if not any(name.endswith("_NUM_THREADS") for name in os.environ):
+            threadpool_limits(1, "blas")  # as in the run's own process; workers use the cores
+        answer(seeded)
+        poll, record = select.poll(), Journal(journal)
+        poll.register(inward, select.POLLIN)
+        while (jobs := pickle.load(requests)) is not None:
+            answer(_called(task, jobs, record))
+            watch_briefly(poll)
+    except RunError as error:
+        with suppress(BrokenPipeError):
             answer(error)
-    time.sleep(0.001)  # a dying parent's pipes close just before its children are handed on
-    if os.getppid() != parent:
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):  # the parent has gone
         _clean_up(scratch)
 
 
