@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from evoconf.cli.base import command
+from evoconf.core.errors import RecipeError
 
 
 class Picture(StrEnum):
@@ -26,6 +27,7 @@ def report(
     ] = None,
 ) -> None:
     """Write the report.html of a finished, live or interrupted run."""
+    from evoconf.comparison.store import TRIALS_FILE
     from evoconf.engine.api import snapshot
     from evoconf.engine.files import write_atomically
     from evoconf.report.comparison import RESULT_FILE, Comparison
@@ -37,6 +39,8 @@ def report(
         shown = Comparison(read_json(folder / RESULT_FILE))
     elif (folder / "result.json").exists():
         shown = StoredRun(folder)
+    elif (folder / TRIALS_FILE).exists():
+        raise RecipeError(f"this comparison has not ended; to go on, repeat it with --out {folder}")
     else:
         shown = snapshot(folder)
     out = out or folder

@@ -37,7 +37,10 @@ class Outcome:
         """Success beats failure; then fewer evaluations win, or among failures the better score."""
         if self.to_target is not None:
             return 0, self.to_target
-        return (1, self.cost) if self.cost < math.inf else (2 + ("error" in self.trial), 0)
+        if self.cost < math.inf:
+            # Rounded, so that one tour summed in two orders is a tie.
+            return 1, float(f"{self.cost:.12g}")
+        return 2 + ("error" in self.trial), 0
 
 
 def analyse(

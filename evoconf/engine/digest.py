@@ -23,6 +23,7 @@ from evoconf.problem.problem import Problem
 from evoconf.problem.records import plain
 
 _MOST_COLUMNS = 24
+_FEW = 4  # members, below which diversity means nothing
 
 
 class Digest(Mapping[str, Any]):
@@ -116,7 +117,7 @@ def _start(problem: Problem, starts: Population | None) -> dict[str, Any] | None
 
 def _diversity(problem: Problem, trace: Trace) -> dict[str, Any]:
     measures: list[Any] = trace.measures + [measure(problem.genome, one) for one in trace.looks]
-    rows = list({row["generation"]: row for row in measures}.values())
+    rows = list({row["generation"]: row for row in measures if row["members"] >= _FEW}.values())
     bits = problem.genome.blocks.get(BitBlock.shared_name or "")
     return {
         **{name: [row[name] for row in rows] for name in ("generation", "spread", "distinct")},

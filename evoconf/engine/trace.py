@@ -112,6 +112,7 @@ def measure(genome: Genome, look: Look) -> dict[str, object]:
     bits = look.genes.get(BitBlock.shared_name)
     return {
         "generation": look.generation,
+        "members": len(look.costs),
         "spread": float(each_gene.mean()) if len(each_gene) else None,
         "distinct": len(set(map(bytes, look.costs + 0.0))) / len(look.costs),
         "ones": b"" if bits is None else np.rint(100 * bits.mean(0)).astype(np.uint8).tobytes(),

@@ -16,7 +16,7 @@ _UNFINISHED = {
     "error": ("Stopped by an error", "Once it is put right, “evoconf resume” carries the run on."),
 }
 _WORTHWHILE = 1e-3  # of the score, or of the whole run's gain if that is smaller
-_NOISE = 1e-12  # of the whole run's gain
+_ROUNDING = 1e-12
 _MANY_FAILURES = 0.1
 _MOST_BOUNDS = 5
 
@@ -32,7 +32,7 @@ def stop_reason(run: Run) -> str:
     cause = run.summary["stopped_by"]
     if cause in _UNFINISHED:
         return _UNFINISHED[cause][0]
-    return f"Stopped because {REASONS[cause]}" if cause in REASONS else f"Stopped by {cause}"
+    return f"Stopped: {REASONS[cause]}" if cause in REASONS else f"Stopped by {cause}"
 
 
 def gain(run: Run) -> str:
@@ -49,8 +49,8 @@ def gain(run: Run) -> str:
         return "Feasible, unlike all of generation 0"
     (after,) = run.winner["objectives"].values()
     baseline = f"{'the start' if start else 'the best of generation 0'} ({number(before)})"
-    if run.signs[0] * (after - before) >= 0:
-        return f"No better than {baseline}"
+    if run.signs[0] * (before - after) <= _ROUNDING * abs(before):
+        return f"No better than {baseline}" if start else ""
     if before and 0.01 < after / before < 10:
         change = percent(abs(after / before - 1))
         return f"{change} {'higher' if run.maximize else 'lower'} than {baseline}"
@@ -104,7 +104,9 @@ def _late_gain(run: Run) -> str:
     if np.isnan(before):
         return f"{recently} it found its first feasible candidate."
     whole = abs(last - first)
-    if abs(last - before) <= max(_WORTHWHILE * min(abs(last), whole), _NOISE * whole):
+    if abs(last - before) <= max(
+        _WORTHWHILE * min(abs(last), whole), _ROUNDING * max(abs(last), whole)
+    ):
         return ""
     if run.several and last - before <= _WORTHWHILE * last:
         return ""

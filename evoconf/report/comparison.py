@@ -64,6 +64,8 @@ class Comparison(Views):
 
     def verdict(self) -> str:
         leader, *others = (variant["label"] for variant in self.variants)
+        if all(run["score"] is None for run in self.summary["runs"]):
+            return "No run found a feasible candidate."
         if not others:
             (only,) = self.variants
             if only["success"]:

@@ -89,12 +89,13 @@ def read_run(folder: Path) -> Run:
     summary, trace = read_json(folder / "result.json"), read_json(folder / "trace.json")
     try:
         recipe = (folder / "recipe.yaml").read_text(encoding="utf-8")
-        with (folder / "history.csv").open(encoding="utf-8", newline="") as file:
+        with (folder / "history.csv").open(encoding="utf-8-sig", newline="") as file:
             history = {
                 name: np.array([float(cell or math.nan) for cell in cells])
                 for name, *cells in zip(*csv.reader(file), strict=True)
             }
-        history["generation"][0]
+        if not all(len(history[name]) for name in ("generation", "best", "mean", "worst")):
+            raise ValueError
     except OSError as error:
         raise RecipeError(f"cannot read {error.filename}: {error.strerror}") from None
     except (ValueError, LookupError):

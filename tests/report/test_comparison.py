@@ -126,14 +126,18 @@ def test_fronts_are_compared_by_hypervolume():
 def test_failed_and_infeasible_runs_rank_last(tmp_path, cli):
     recipe = ONES | {"define": {"k": 1}, "maximize": "log(k * sum(b))", "constraints": ["k < 5"]}
     (tmp_path / "r.yaml").write_text(yaml.safe_dump(recipe))
-    done = cli("compare", "r.yaml", "--vary", "define.k=-1,9,2", "--seeds", 3, "--json", "--out", "c")
+    done = cli(
+        "compare", "r.yaml", "--vary", "define.k=-1,9,2", "--seeds", 3, "--json", "--out", "c"
+    )
     assert done.returncode == 1, done.stderr
     rows = [
         (one["label"], one["infeasible_runs"], one["failed_runs"], one["score"]["median"] is None)
         for one in json.loads(done.stdout)["variants"]
     ]
     assert rows == [("k=2", 0, 0, False), ("k=9", 3, 0, True), ("k=-1", 0, 3, True)]
-    assert "every candidate of generation 0 failed" in (tmp_path / "c/report.html").read_text("utf-8")
+    assert "every candidate of generation 0 failed" in (tmp_path / "c/report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_labels_stay_text_in_the_terminal_and_the_spreadsheet(tmp_path, cli):
@@ -226,3 +230,10 @@ def test_runs_of_an_edited_recipe_are_not_reused(project, tmp_path, file, old, n
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
     after = evoconf.compare(project, 2, out=tmp_path / "c").summary
     assert timeless(before) != timeless(after) == timeless(evoconf.compare(project, 2).summary)
+
+
+@pytest.mark.parametrize("aim", ["log(-1 - sum(b))", {"a": "sum(b)", "c": "-sum(b)"}])
+def test_a_comparison_in_which_nothing_worked_says_so(aim):
+    changes = {"maximize": aim, "constraints": ["sum(b) > 99"], "termination": {"generations": 2}}
+    comparison = evoconf.compare([ONES | changes | {"algorithm": "auto"}] * 2, 2)
+    assert "No run found a feasible candidate." in comparison.to_html()

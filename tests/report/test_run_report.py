@@ -111,7 +111,9 @@ def test_a_report_is_made_again_without_the_data(tmp_path, root, cli):
 
     done = cli("report", "run", "--out", "copy", "--plots", "png", "--plots", "svg")
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "copy/report.html").read_bytes() == (tmp_path / "run/report.html").read_bytes()
+    assert (tmp_path / "copy/report.html").read_bytes() == (
+        tmp_path / "run/report.html"
+    ).read_bytes()
     names = {file.name for file in (tmp_path / "copy/plots").iterdir()}
     assert names >= {f"{n}.{s}" for n in ("tree", "fit", "residuals") for s in ("png", "svg")}
 

@@ -30,13 +30,15 @@ def vector_charts(run: Run) -> Iterator[tuple[str, Chart]]:
         if bars:
             tops = zip(plot.across(places), plot.up(values), strict=True)
             path = "".join(f"M{at:.1f} {plot.up(0):.1f}V{top:.1f}" for at, top in tops)
-            plot.marks.append(stroke(path, BLUE, 0.7 * (plot.right - plot.left) / len(values)))
-            plot.dots(places[: len(before)], before, GREEN, 7)
+            width = 0.65 * (plot.right - plot.left) / len(values)
+            plot.marks.append(stroke(path, BLUE, width, opacity=0.8))
+            for colour, size in (("white", 10), (GREEN, 7)):
+                plot.dots(places[: len(before)], before, colour, size)
         else:
             if len(before):
                 plot.line(places, before, GREEN, 1.4)
             plot.line(places, values, BLUE, 1.8)
-        yield f"vector-{name}", plot.chart(name if name in fields else f"{name} (an output)")
+        yield f"vector-{name}", plot.chart(f"The winner's {name}")
 
 
 def _is_long(value: Any) -> bool:

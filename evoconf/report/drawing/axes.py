@@ -89,7 +89,9 @@ def logarithmic(label: str, values: Any, ticks: int = 5) -> Axis:
 
     ends = sorted([sign * (zero - margin), sign * (high + margin)])
     labels |= {0.0: "0"} if zero < low else {}
-    return Axis(f"{label} (log scale)" if label else "log scale", ends[0], ends[1], labels, transform)
+    return Axis(
+        f"{label} (log scale)" if label else "log scale", ends[0], ends[1], labels, transform
+    )
 
 
 def for_scores(label: str, leading: Any, others: Any, maximize: bool, ticks: int = 5) -> Axis:

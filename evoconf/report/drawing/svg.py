@@ -6,6 +6,7 @@ from pathlib import Path
 
 from markupsafe import Markup, escape
 
+from evoconf.core.errors import RunError
 from evoconf.report.wording import printable, shortened
 
 # These stand out on white and on black, and from each other for colour-blind readers too.
@@ -84,6 +85,10 @@ class Chart:
     def png(self) -> bytes:
         from resvg_py import svg_to_bytes
 
+        # Without a font, resvg would leave out every label and say nothing.
+        blank, lettered = (Chart(title, "", 40, 0, Markup()).svg() for title in ("", "x"))
+        if svg_to_bytes(svg_string=blank) == svg_to_bytes(svg_string=lettered):
+            raise RunError("a PNG needs a font, such as DejaVu Sans; install one, or save an SVG")
         zoom = min(_PNG_ZOOM, _PNG_SIDE / max(self.width, self.height))
         return bytes(svg_to_bytes(svg_string=self.svg(), zoom=zoom))
 
