@@ -1,5 +1,7 @@
 """One row of history.csv."""
 
+import math
+
 import numpy as np
 
 from evoconf.core.population import Population
@@ -12,15 +14,15 @@ def summarise(problem: Problem, population: Population) -> dict[str, float]:
     feasible = len(cost) - np.count_nonzero(population.violation)
     if feasible < len(cost):
         cost = cost[population.violation == 0 if feasible else np.isfinite(cost)]
-    if len(cost):
-        best = cost.min() if feasible else population.cost[population.best_row()]
-        worst = cost.max()
-        # Divided first, so that scores near 1e308 do not overflow.
-        mean = min(max((cost / len(cost)).sum(), cost.min()), worst)
-    else:
-        best = mean = worst = np.nan
-    scores = {"best": best, "mean": mean, "worst": worst}
-    row = {name: sign * float(score) + 0.0 for name, score in scores.items()}
+    best = mean = worst = math.nan
+    if size := len(cost):
+        # On a small array `argmin` is much quicker than `min`.
+        least, worst = cost.item(cost.argmin()), cost.item(cost.argmax())
+        best = least if feasible else population.cost.item(population.best_row())
+        may_overflow = max(-least, worst) > 1e300
+        mean = float((cost / size).sum() if may_overflow else np.add.reduce(cost) / size)
+        mean = min(max(mean, least), worst)
+    row = {"best": sign * best + 0.0, "mean": sign * mean + 0.0, "worst": sign * worst + 0.0}
     if problem.goals.constraints:
         row["feasible"] = feasible / len(population)
     for name, block in problem.genome.blocks.items():

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -184,3 +185,11 @@ def test_a_file_that_cannot_load_stops_the_run(tmp_path, line, message):
     write(tmp_path, model_py=f"import os\n{line}\ndef f(x): return 1")
     with pytest.raises(RunError, match=message):
         once(tmp_path, python(), x=[0])
+
+
+def test_a_worker_that_dies_while_idle_fails_no_call(tmp_path):
+    with opened(bind(tmp_path, python(lambda x: os.getpid(), isolate=True))) as score:
+        worker = int(score(x=[0]).outputs["y"][0])
+        os.kill(worker, signal.SIGKILL)
+        os.waitid(os.P_PID, worker, os.WEXITED | os.WNOWAIT)
+        assert not score(x=[1, 2]).causes

@@ -127,7 +127,8 @@ class Pool(Backend):
         else:
             size = min(share, 1 + int(_CHUNK_SECONDS / (self._call_seconds + 1e-9)))
         for worker in self._workers.values():
-            if waiting and worker.ready and not worker.rows:
+            # One that died while idle must not take a call down with it.
+            if waiting and worker.ready and not worker.rows and worker.process.poll() is None:
                 count = size if self._suspects.isdisjoint(waiting[:size]) else 1
                 worker.rows = sorted(waiting[:count])
                 del waiting[:count]
