@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "benchmarks" / "peers"
 DATA = Path(os.environ.get("EVOCONF_DATA", ROOT.parent / "shared" / "data"))  # published instances
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+
 
 def use_one_core():
     """Pin this process, and so the peers that it starts."""

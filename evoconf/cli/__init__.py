@@ -1,5 +1,7 @@
 """The command line. Each module adds its commands, and imports what they need inside them."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 
@@ -10,4 +12,8 @@ for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking for some, on the way in and again on the
+    # way out, would take a fifth of a short command.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     app(prog_name="evoconf")
