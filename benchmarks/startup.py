@@ -52,7 +52,9 @@ if __name__ == "__main__":
         {
             "help": lambda: command("--help", "--help"),
             "warm": lambda: command("warm run", "run", RECIPE, "--seed", "1"),
-            "first": lambda: command("first run", "run", RECIPE, "--seed", "1", repeats=3, cold=True),
+            "first": lambda: command(
+                "first run", "run", RECIPE, "--seed", "1", repeats=3, cold=True
+            ),
             "cores": cores,
         }
     )

@@ -15,9 +15,9 @@ def by_columns(costs: Array) -> Array:
     return np.lexsort(costs.T[::-1])
 
 
-def front_numbers(costs: Array) -> Array:
+def front_numbers(costs: Array, copies_lose: bool = False) -> Array:
     """0 for the points that nothing dominates, 1 for those that only they dominate, and so on."""
-    return kernels.pareto.front_numbers(costs, by_columns(costs))
+    return kernels.pareto.front_numbers(costs, by_columns(costs), copies_lose)
 
 
 def first_front(population: Population) -> Population:
@@ -25,9 +25,8 @@ def first_front(population: Population) -> Population:
     feasible = np.flatnonzero(population.violation == 0)
     if not len(feasible):
         return population.take(np.array([population.best_row()]))
-    front = feasible[front_numbers(population.costs[feasible]) == 0]
-    _, distinct = np.unique(population.costs[front], axis=0, return_index=True)
-    return population.take(front[distinct])
+    front = feasible[front_numbers(population.costs[feasible], copies_lose=True) == 0]
+    return population.take(front[by_columns(population.costs[front])])
 
 
 def reference_point(costs: Array) -> Array:

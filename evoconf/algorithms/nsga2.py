@@ -21,8 +21,8 @@ class NSGA2(ParetoAlgorithm, name="nsga2"):
     population: PopulationSize = Field(100, description="Members in each generation.")
     thinning: Literal["at_once", "one_by_one"] = Field(
         "at_once",
-        description="How crowded members leave: as published, or with the distances updated "
-        "after each, which spaces the front more evenly.",
+        description="How crowded members leave: as published, or copies first and with the "
+        "distances updated after each, which spaces the front more evenly.",
     )
 
     def bind(self, problem: Problem) -> Search:
@@ -38,7 +38,7 @@ class _Crowding(ParetoSearch):
         self, state: Fronts, costs: Array, count: int, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
         order = by_columns(costs)
-        fronts = kernels.pareto.front_numbers(costs, order)
+        fronts = kernels.pareto.front_numbers(costs, order, self._one_by_one)
         if costs.shape[1] == 2:  # within a front, the second cost falls as the first rises
             orders = np.array([order, order[::-1]])
         else:

@@ -50,6 +50,9 @@ class ParetoAlgorithm(Breeding):
         ]
         return settings.replace(crossover=crossover)
 
+    def default_limit(self, problem: Problem) -> dict[str, Any]:
+        return {"generations": min(max(problem.affordable() // 1000, 200), 2000)}
+
 
 class ParetoSearch(Search):
     def __init__(self, settings: ParetoAlgorithm, problem: Problem, size: int) -> None:

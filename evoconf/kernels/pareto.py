@@ -6,8 +6,8 @@ from evoconf.kernels.compiler import Array, helper, kernel
 
 
 @helper
-def _dominates(costs: Array, earlier: int, later: int) -> bool:
-    better = costs[earlier, 0] < costs[later, 0]
+def _dominates(costs: Array, earlier: int, later: int, copies_lose: bool) -> bool:
+    better = copies_lose or costs[earlier, 0] < costs[later, 0]
     for m in range(1, costs.shape[1]):
         if costs[earlier, m] > costs[later, m]:
             return False
@@ -16,10 +16,11 @@ def _dominates(costs: Array, earlier: int, later: int) -> bool:
 
 
 @kernel
-def front_numbers(costs: Array, order: Array) -> Array:
+def front_numbers(costs: Array, order: Array, copies_lose: bool) -> Array:
     """Each point's front, from 0, by binary search over the fronts (Zhang et al., 2015).
 
     With two objectives only a front's latest point can dominate, so the sort is n log n.
+    With `copies_lose`, a point counts as dominated by an equal one before it.
     """
     numbers = np.empty(len(costs), np.int64)
     latest, previous = np.empty(len(costs), np.int64), np.empty(len(costs), np.int64)
@@ -29,7 +30,7 @@ def front_numbers(costs: Array, order: Array) -> Array:
         while low < high:
             middle = (low + high) // 2
             member = latest[middle]
-            while member >= 0 and not _dominates(costs, member, point):
+            while member >= 0 and not _dominates(costs, member, point, copies_lose):
                 member = previous[member] if costs.shape[1] > 2 else -1
             low, high = (middle + 1, high) if member >= 0 else (low, middle)
         previous[point] = latest[low] if low < fronts else -1

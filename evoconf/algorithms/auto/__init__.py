@@ -26,6 +26,8 @@ class Auto(Algorithm, name="auto"):
 def _small_space(problem: Problem, budget: Budget) -> Pick | None:
     size = space_size(problem)
     room = budget.evaluations or (0 if problem.runner else min(problem.affordable(), _MOST_LISTED))
+    if problem.runner and problem.runner.noisy:
+        room //= 10 * problem.runner.repeats  # one score each would settle little
     if size is None or size + len(problem.starts) > min(room, _MOST_LISTED):
         return None
     # In twenty generations at most, so that a limit on generations seldom cuts the list short.
