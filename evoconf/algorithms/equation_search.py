@@ -145,8 +145,10 @@ class EquationSearch(Search):
         if self._field.holdout is not None:
             for row, mse in zip(table, self._field.holdout.errors(genes)[:, 1], strict=True):
                 row["holdout_rmse"] = float(mse**0.5) if np.isfinite(mse) else None
+        for row, tree in zip(table, trees, strict=True):
+            row["formula"] = printing.python(tree, self._field.names)
         front: list[dict[str, Any]] = []
-        for row, tree in sorted(zip(table, trees, strict=True), key=lambda pair: pair[1].size):
-            if row["rmse"] < (front[-1]["rmse"] if front else np.inf):
-                front.append(row | {"formula": printing.python(tree, self._field.names)})
+        for row in sorted(table, key=lambda row: (row["nodes"], row["rmse"])):
+            if row is table[0] or row["rmse"] < min((r["rmse"] for r in front), default=np.inf):
+                front.append(row)
         return {"fits": state.found.fits, "accuracy_against_size": front}

@@ -107,7 +107,9 @@ def _read_like(file: Path, source: dict[str, Any], needed: set[str]) -> Table:
     shared = {k: v for k, v in settings.items() if k in ("missing", "decimal")}
     try:
         table = read_table(file, **shared)
-        if settings == shared or all(name in table for name in needed):
+        # `columns` would rename another file's header, and so feed the formula the wrong numbers.
+        named = any(table.headers) and ("columns" in settings or "skip_rows" not in settings)
+        if settings == shared or named or all(name in table for name in needed):
             return table
     except RecipeError:
         if settings == shared:

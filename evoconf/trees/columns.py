@@ -143,7 +143,7 @@ def _refuse_rows(columns: ColumnScope, bad: Array, message: str) -> None:
         place = columns.table.place(columns.table.names[0], row)
         where = f"line {place.line} of {place.file}" if place else f"row {row + 1}"
         raise RecipeError(
-            f"{message} in {where}" + f" and {bad.sum() - 1:,} more" * (bad.sum() > 1)
+            f"{message} in {where}" + f" and {bad.sum() - 1:,} more" * bool(bad.sum() > 1)
         )
 
 

@@ -69,6 +69,8 @@ class _Infix:
                     if inner.code == codes.CONSTANT
                     else call(codes.NEG, inner)
                 )
+            case ast.BinOp(left, ast.Pow(), ast.Constant(2 | 3 as power)):
+                return call(codes.SQUARE if power == 2 else codes.CUBE, self.node(left, depth + 1))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 operands = self.node(left, depth + 1), self.node(right, depth + 1)
                 return call(_OPERATORS[type(op)], *operands)

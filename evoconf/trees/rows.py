@@ -1,7 +1,5 @@
 """The rows that trees are fitted to and scored on."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,16 +7,13 @@ import numpy as np
 
 from evoconf import kernels
 from evoconf.core.population import Array
+from evoconf.core.threads import in_parallel
 from evoconf.trees.fitting import Sample, work_array
 
 _TILE = 128  # rows; a population's live subtrees then fit in the processor's cache
 _STRETCH = 32  # tiles summed on their own. Fixed, so that sums never depend on the thread count.
 _NODES = 2**18  # merged at once
 _WORTH_THREADS = 2 * 10**7  # node-rows
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +93,6 @@ class Rows:
             return errors
 
         starts = range(0, len(tiles), _STRETCH)
-        threads = min(len(starts), cores()) if len(program) * len(self) > _WORTH_THREADS else 1
-        if threads == 1:
-            return np.sum(list(map(errors_from, starts)), axis=0)[results]
-        with ThreadPoolExecutor(threads) as pool:
-            return np.sum(list(pool.map(errors_from, starts)), axis=0)[results]
+        if len(program) * len(self) > _WORTH_THREADS:
+            return np.sum(in_parallel(errors_from, starts), axis=0)[results]
+        return np.sum(list(map(errors_from, starts)), axis=0)[results]

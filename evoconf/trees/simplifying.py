@@ -29,7 +29,8 @@ def simpler_forms(tree: Node, inputs: int) -> list[Node]:
     # A polynomial is best known by its coefficients, even at the price of a few more nodes.
     bonus = 1.5 if {node.code for node in tree.walk()} <= _POLYNOMIAL else 1.0
     sizes = [(factored.size, factored), (multiplied_out.size / bonus, multiplied_out)]
-    return [form for size, form in sorted(sizes, key=lambda pair: pair[0]) if size < tree.size]
+    ranked = sorted(sizes, key=lambda pair: pair[0])
+    return [form for size, form in ranked if size < tree.size and form.size <= tree.size + 1]
 
 
 class SumReader:
@@ -59,6 +60,8 @@ class SumReader:
         number = parts[1][0].coefficient if len(parts[1]) == 1 and not parts[1][0].factors else None
         if code == codes.POW and number is not None:
             return _only(Factor(GROUP, parts[0], number))
+        if code == codes.POW and parts[0] == (Term(1.0, (), False),):
+            return parts[0]
         if code != codes.POW and number == 0:
             return _only(Factor(code, parts[0]))
         extra = Node(code, tuple(map(self.write, parts)))

@@ -59,7 +59,7 @@ class Explorer:
         self.pool, self.sample, self.language, self.effort = pool, sample, language, effort
         self._atoms = input_atoms(sample.inputs, language.vocabulary)
         self._positive = language.positive if language.vocabulary.any_power else []
-        self.work = self.fits = 0
+        self.work, self.fits = 5 * self._atoms.values.size, 0
 
     def plant(self, models: Sequence[Sum], rng: np.random.Generator) -> None:
         self._gather([self._fitting(models, rng)])
@@ -94,7 +94,7 @@ class Explorer:
         children += exchanges(survey, places, features, effort.exchanged, growth.random)
         if pool.costs[row] < ceiling:
             children += growth.children(features, effort.places, effort.grown)
-        self.work += growth.work
+        self.work += growth.work + self._atoms.values.size
         return children
 
     def _fitting(
@@ -103,6 +103,9 @@ class Explorer:
         """A job that fits those of the models that are allowed and new. It draws nothing."""
         language = self.language
         tapes, starts = to_tapes(models)
+        # A power such as 1.503 was fitted once, however it got here, and must be paid for.
+        code, value, free = tapes.T
+        free[(code == codes.RAISE) & (value % 0.5 != 0)] = 1
         self.work += _WORK_PER_NODE * len(tapes)
         sizes, marks = np.diff(starts), kernels.tree_shapes.fingerprints(tapes, starts)
         wanted = self.pool.worth_fitting(marks, rng) & (sizes <= language.nodes + 2)

@@ -38,6 +38,7 @@ def input_atoms(inputs: Array, vocabulary: Vocabulary) -> Atoms:
     """The first atom is the number 1, which fills the unused places in a product."""
     factors: list[tuple[Factor, ...]] = [()]
     values, shares, costs = [np.ones(inputs.shape[1])], [0.0], [0.0]
+    rarest = min(len(inputs) // 10, 10)  # a wide table leaves no room for the rarer atoms
     for column, x in enumerate(inputs):
         plain = (Term(1.0, (Factor(codes.INPUT, column),)),)
         for code, powers in _POWERS.items():
@@ -46,7 +47,7 @@ def input_atoms(inputs: Array, vocabulary: Vocabulary) -> Atoms:
             if not (np.ptp(x) > 0 and in_range and (bare or vocabulary.has(code))):
                 continue
             base = x if bare else compute(code, x)
-            for power, share in powers.items():
+            for power, share in (item for item in powers.items() if item[1] >= rarest - 1):
                 value = base**power
                 if vocabulary.has_power(power) and np.isfinite(value).all():
                     factors.append((Factor(code, column if bare else plain, power),))

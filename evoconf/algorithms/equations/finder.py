@@ -19,10 +19,11 @@ from evoconf.algorithms.equations.scouts import SCOUTING, Expedition, Scout
 from evoconf.algorithms.equations.views import WAVES
 from evoconf.core.errors import RunError
 from evoconf.core.state import State
+from evoconf.core.threads import cores
 from evoconf.kernels import tree_codes as codes
 from evoconf.trees.algebra import Sum, loosened
 from evoconf.trees.expression import Node
-from evoconf.trees.rows import Rows, cores
+from evoconf.trees.rows import Rows
 from evoconf.trees.simplifying import SumReader
 from evoconf.trees.spelling import Vocabulary
 from evoconf.trees.tape import Reading
@@ -58,7 +59,7 @@ class Finder:
         self._refined = self.rows.at_most(_REFINED_ROWS).sample()
 
     def is_exact(self, found: Findings) -> bool:
-        return found.front[0].loss <= self.judge.sample.exact
+        return self.judge.is_exact(found.front[0])
 
     def is_finished(self, found: Findings) -> bool:
         """A long exact formula may be a series for a short one, so it has to stand for longer."""
@@ -93,7 +94,7 @@ class Finder:
                 work = self._scout(found, _GENERATION, rng, helper)
                 while work < _GENERATION and not self.is_exact(found):
                     work += self._scout(found, _GENERATION - work, rng, helper)
-        found.settled = found.settled + 1 if found.front[0].length == winner else 0
+        found.settled = found.settled + 1 if found.front[0].length > winner - 1e-6 else 0
 
     @np.errstate(all="ignore")
     def shortlist(self, found: Findings) -> list[Node]:

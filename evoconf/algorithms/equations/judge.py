@@ -1,26 +1,23 @@
-"""Weighs accuracy against size on the real target, and keeps the formulas worth showing."""
+"""Weighs formulas on the real target, and keeps the front of accuracy against size."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evoconf.algorithms.equations import merit
 from evoconf.algorithms.equations.explorer import Language
-from evoconf.algorithms.equations.pool import LINEAR_TERM, complexities
+from evoconf.algorithms.equations.pool import complexities
 from evoconf.algorithms.equations.tidying import cleared, normalised, snapped
-from evoconf.algorithms.equations.views import WAVES
 from evoconf.core.population import Array
 from evoconf.core.state import State
-from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import Sum, is_linear
+from evoconf.trees.algebra import Sum
 from evoconf.trees.expression import Node, to_genes
-from evoconf.trees.fitting import Sample, Survey
+from evoconf.trees.fitting import Survey
 from evoconf.trees.rows import Rows
 from evoconf.trees.tape import Reading, to_tape
 
-_MOST_EVIDENCE = 1000  # rows; more would pay for detail that nobody wants to read
-_PER_WAVE = 1.5  # a frequency is picked from many, and some one of them always fits the noise
-_PROBES = 1024
+_WILDNESS = 10.0  # a formula with a pole near the rows must fit this many times better
 
 
 @dataclass
@@ -29,20 +26,27 @@ class Equation(State):
     size: int  # nodes of its tree
     cost: float
     loss: float
-    length: float  # of describing the formula and then its errors: the shortest wins
+    evidence: float
+    price: float
     tidy: bool = False
+
+    @property
+    def length(self) -> float:
+        """Of its description: the shortest wins."""
+        return self.evidence * math.log(self.loss) + self.price
 
 
 class Judge:
     def __init__(self, rows: Rows, table: Rows, language: Language, depth: int) -> None:
         """`rows` are those of the `table` that formulas are fitted to."""
-        self.sample, self.language, self.depth = rows.sample(), language, depth
-        self._table, self._probes = table, _between(rows)
-        low, high = rows.target.min(), rows.target.max()
-        self._plausible = low - (high - low), high + (high - low)
+        self.sample, self._language, self._depth = rows.sample(), language, depth
+        self._table, self._surroundings = table, merit.Surroundings(rows)
 
     def tree(self, equation: Equation) -> Node:
-        return self.language.vocabulary.spell(Reading(equation.tape).model)
+        return self._language.vocabulary.spell(Reading(equation.tape).model)
+
+    def is_exact(self, equation: Equation) -> bool:
+        return equation.loss <= self.sample.exact
 
     def admit(self, front: list[Equation], models: list[Sum]) -> list[Equation]:
         """The front with these models on it if they deserve that, the winner first and tidy."""
@@ -50,91 +54,65 @@ class Judge:
             survey = self.sample.survey(to_tape(model), 12, 1e-3)
             if survey.loss < 1e-10:
                 survey = self.sample.survey(survey.tape, 100)
-            if not survey.loss < np.inf:
-                continue
-            equation = self._assess(survey)
-            extended = _unbeaten([*front, equation])
-            if any(one is equation for one in extended) and self._is_sound(equation):
-                front = extended
+            if survey.loss < math.inf:
+                front = self._with(front, self._assess(survey))
         return _unbeaten([self.tidied(front[0]), *front[1:]]) if front else []
 
     def tidied(self, equation: Equation) -> Equation:
-        """Rounded constants were fitted all the same, so the description stays as long."""
-        if not equation.tidy:
-            model = Reading(equation.tape).model
-            for form in (cleared(model), model):
-                survey = snapped(self.sample, normalised(form))
-                loss = max(survey.loss, self.sample.exact)
-                tidy = replace(equation, tape=survey.tape, loss=loss, tidy=True)
-                if loss <= equation.loss * (1 if equation.loss <= self.sample.exact else 1.1):
-                    tidy.size = self.tree(tidy).size
-                    if tidy.size <= equation.size + 1 and self._is_sound(tidy):
-                        return tidy
+        """With round constants, if the formula is no worse for them."""
+        if equation.tidy:
+            return equation
+        model = Reading(equation.tape).model
+        for form in (cleared(model), model):
+            survey = snapped(self.sample, normalised(form))
+            if not survey.loss < math.inf:
+                continue
+            tidy = self._verified(replace(equation, tape=survey.tape, tidy=True))
+            allowed = equation.loss * (1 if self.is_exact(equation) else 1.1)
+            if tidy.loss <= allowed and tidy.size <= equation.size + 1:
+                # Rounded constants were fitted all the same, so the description stays as long.
+                return replace(tidy, price=tidy.price + equation.length - tidy.length)
         return replace(equation, tidy=True)
 
     def _assess(self, survey: Survey) -> Equation:
-        model, loss = Reading(survey.tape).model, max(survey.loss, self.sample.exact)
-        equation = Equation(to_tape(normalised(model)), 0, _cost(survey.tape), loss, 0.0)
-        equation.size = self.tree(equation).size
-        if loss > self.sample.exact:
-            return replace(equation, length=self._length(survey, model, equation.cost))
-        equation = self.tidied(equation)
-        length = self.sample.count * math.log(loss) + _clutter(self.tree(equation))
-        return replace(equation, cost=_cost(equation.tape), length=length)
+        sample, model = self.sample, Reading(survey.tape).model
+        cost = _cost(survey.tape)
+        evidence = merit.evidence(sample, len(survey.basis))
+        price = merit.price(sample, survey, model, cost)
+        price += evidence * math.log(merit.optimism(sample, survey))
+        loss = max(survey.loss, sample.exact)
+        equation = Equation(to_tape(normalised(model)), 0, cost, loss, evidence, price)
+        return replace(equation, size=self.tree(equation).size)
 
-    def _is_sound(self, equation: Equation) -> bool:
-        """Whether the tree itself keeps the limits, and is borne out by every row of the table."""
-        tree = self.tree(equation)
-        if equation.size > self.language.nodes or tree.depth > self.depth:
-            return False
-        if equation.loss > 1e-6 and not self._behaves(equation.tape):
-            return False
-        mse = self._table.errors(to_genes([tree], equation.size))[0, 1]
-        slack = 1.5 if len(self._table) == self.sample.count else 100
-        return bool(
-            mse <= slack * equation.loss * self.sample.variance
-            or (equation.size == 1 and mse < np.inf)
-        )
+    def _with(self, front: list[Equation], equation: Equation) -> list[Equation]:
+        if self.is_exact(equation):
+            equation = self.tidied(equation)
+        elif not any(one is equation for one in _unbeaten([*front, equation])):
+            return front
+        equation = self._verified(equation)
+        if equation.loss == math.inf:
+            return front
+        if self.is_exact(equation):  # it beats every other kind, and then looks decide
+            price = merit.clutter(self.tree(equation), Reading(equation.tape).model) - 1e6
+            equation = replace(equation, cost=_cost(equation.tape), evidence=0.0, price=price)
+        elif equation.loss > 1e-9 and not self._surroundings.are_calm(equation.tape):
+            equation.price += equation.evidence * math.log(_WILDNESS)
+            if front and equation.length >= front[0].length:
+                return front
+        return _unbeaten([*front, equation])
 
-    def _length(self, survey: Survey, model: Sum, cost: float) -> float:
-        """Errors are those of leaving each row out, so a part that serves one row earns nothing."""
-        leverage = np.minimum((survey.basis**2).sum(axis=0), 0.95)
-        loss = max(float(((survey.residuals / (1 - leverage)) ** 2).sum()), self.sample.exact)
-        rows = min(self.sample.count, _MOST_EVIDENCE)
-        errors = max(rows - len(survey.basis), 1) / 2 * math.log(loss)
-        # A search tries countless intricate forms, but there are few ways to pick linear terms.
-        linear, inputs = sum(map(is_linear, model)), len(self.sample.inputs)
-        waves = np.isin(survey.tape[:, codes.CODE], list(WAVES)).sum()
-        level = any(not term.factors for term in model)
-        intricacy = cost - LINEAR_TERM * linear - level + _PER_WAVE * waves
-        picking = math.log(math.comb(inputs, min(linear, inputs))) + 2 * (linear > 0)
-        # With few rows to spare, chance fits get likely; this is the correction that AICc makes.
-        scarcity = rows / max(rows - len(survey.basis) - 2, 0.5)
-        return errors + picking + intricacy * scarcity * max(1.5, 0.7 * math.log(rows))
-
-    def _behaves(self, tape: Array) -> bool:
-        """Whether it is free of poles and gaps near the rows, where new rows are likely to fall."""
-        values = self._probes.survey(tape).values[0]
-        return bool(self._plausible[0] <= values.min() and values.max() <= self._plausible[1])
+    def _verified(self, equation: Equation) -> Equation:
+        """With the size and loss of the tree itself on every row; past a limit, no finite loss."""
+        tree, loss = self.tree(equation), math.inf
+        size = tree.size
+        if size <= self._language.nodes and tree.depth <= self._depth:
+            mse = self._table.errors(to_genes([tree], size)).item(1)
+            loss = max(mse / self.sample.variance, self.sample.exact) if mse < loss else loss
+        return replace(equation, size=size, loss=loss)
 
 
 def _cost(tape: Array) -> float:
     return complexities(tape, np.array([0, len(tape)])).item()
-
-
-def _clutter(tree: Node) -> float:
-    """Nodes, and a third for each digit of a constant, up to nine."""
-    numbers = [abs(node.value) for node in tree.walk() if node.code == codes.CONSTANT]
-    return tree.size + sum(len(f"{n:.8e}".partition("e")[0].rstrip("0")) - 1 for n in numbers) / 3
-
-
-def _between(rows: Rows) -> Sample:
-    """Points on the lines through pairs of rows, within the range of every input."""
-    rng = np.random.default_rng(0)
-    one, other = (rows.inputs[:, rng.integers(len(rows), size=_PROBES)] for _ in range(2))
-    points = one + rng.uniform(-0.2, 0.5, _PROBES) * (other - one)
-    low, high = rows.inputs.min(axis=1, keepdims=True), rows.inputs.max(axis=1, keepdims=True)
-    return Sample(points.clip(low, high), np.ones(_PROBES), np.ones(_PROBES))
 
 
 def _unbeaten(equations: list[Equation]) -> list[Equation]:
