@@ -100,7 +100,7 @@ def look_at(generation: int, population: Population) -> Look:
     genes = {
         name: block[::step, : BITS_SEEN if name == BitBlock.shared_name else _GENES_SEEN].copy()
         for name, block in population.genes.items()
-        if block.ndim == 2  # trees have no places that members could be compared at
+        if block.ndim == 2 and block.dtype.kind in "uif"  # a tree is opaque
     }
     return Look(generation, genes, population.costs[::step].copy())
 
@@ -136,5 +136,6 @@ def _spread(genome: Genome, name: str, genes: Array) -> Array:
     choices = block.counts if isinstance(block, ChoiceBlock) else max(block.width, 2)
     values = np.broadcast_to(choices, block.width)
     free = values[:width] > 1
-    differing = (genes[:, None] != genes).mean((0, 1))
+    pairs, counts = np.unique(genes.astype(np.int64) * width + np.arange(width), return_counts=True)
+    differing = 1 - np.bincount(pairs % width, counts**2) / len(genes) ** 2
     return differing[free] / (1 - 1 / values[:width][free])

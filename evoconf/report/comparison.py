@@ -105,8 +105,8 @@ class Comparison(Views):
         if _differ([variant["termination"] for variant in variants]):
             text = "One that runs for longer has more chances; see the convergence chart."
             yield Notice("The variants stop by different rules.", text, "note")
-        elif self.summary["target"] is None and _unequal_budgets(variants):
-            text = "For a level comparison, add --set termination.evaluations=N."
+        elif _unequal_budgets(runs):
+            text = "To level them, set termination.evaluations, and termination.generations to null."
             yield Notice("The variants used different numbers of evaluations.", text)
         if len(variants) > 1 and self.summary["seeds"] < _FEW_RUNS:
             yield Notice("There are few seeds.", "Only a large difference can show.", "note")
@@ -121,9 +121,13 @@ def _differ(items: list[Any]) -> bool:
     return any(item != items[0] for item in items)
 
 
-def _unequal_budgets(variants: list[Record]) -> bool:
-    spent = [one["median_evaluations"] for one in variants if one["median_evaluations"]]
-    return bool(spent) and max(spent) > 1.2 * min(spent)
+def _unequal_budgets(runs: list[Record]) -> bool:
+    """Whether a limit on generations cut one variant off well before another."""
+    most: dict[str, int] = {}
+    for run in runs:
+        most[run["variant"]] = max(most.get(run["variant"], 0), run["evaluations"] or 0)
+    cut_off = {run["variant"] for run in runs if run["stopped_by"] == "generations"}
+    return any(1.2 * most[label] < max(most.values()) for label in cut_off)
 
 
 def _judged(pair: Record) -> str:

@@ -94,6 +94,13 @@ def test_a_recipe_does_not_beat_itself():
     assert len(comparison.runs_frame()) == 20
 
 
+def test_unequal_budgets_are_pointed_out():
+    grid = {"algorithm.population": [4, 24]}
+    level = {"termination.evaluations": 200, "termination.generations": None}
+    assert "different numbers" in evoconf.compare(ONES, 3, vary=grid).to_html()
+    assert "different numbers" not in evoconf.compare(ONES, 3, vary=grid, overrides=level).to_html()
+
+
 def test_the_shipped_comparison(root, cli, tmp_path):
     done = cli("compare", root / "recipes/classic/pose", "--seeds", 30, "--out", "classic")
     assert done.returncode == 0, done.stderr

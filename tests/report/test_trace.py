@@ -60,6 +60,11 @@ def test_the_spread_falls_from_random_to_none(field):
     assert spread[-1] == pytest.approx(0, abs=1e-9)
 
 
+def test_trees_have_distinct_scores_but_no_spread(root):
+    diversity = evoconf.run(root / "recipes/classic/quadratic.yaml", seed=1).trace["diversity"]
+    assert set(diversity["spread"]) == {None} and 0 < diversity["distinct"][0] <= 1
+
+
 def test_the_sample_pairs_fields_with_their_scores():
     sample = evoconf.run(RECIPE, seed=1).sample_frame()
     assert len(sample) >= 600

@@ -9,6 +9,7 @@ from evoconf.report.drawing.plot import Plot
 from evoconf.report.drawing.svg import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, tag
 from evoconf.report.run import Run
 
+_LONG_RUN = 1000
 _OTHER_COLUMNS = {
     "hypervolume": (
         "Hypervolume",
@@ -20,7 +21,13 @@ _OTHER_COLUMNS = {
 
 
 def generation_axis(run: Run) -> axes.Axis:
-    return axes.linear("generation", run.history["generation"], whole=True, pad=False)
+    """Logarithmic where nearly all of a long run's gain would be squeezed against the edge."""
+    generations = run.history["generation"]
+    if len(generations) >= _LONG_RUN and not run.several:
+        first, early, last = run.best_so_far[[0, len(generations) // 50, -1]] / 2
+        if abs(last - early) < 0.05 * abs(last - first):
+            return axes.logarithmic("generation", generations)
+    return axes.linear("generation", generations, whole=True, pad=False)
 
 
 def history_charts(run: Run) -> Iterator[tuple[str, Chart]]:

@@ -26,7 +26,7 @@ def vector_charts(run: Run) -> Iterator[tuple[str, Chart]]:
         places, bars = np.arange(len(values)), name in fields and len(values) <= _MOST_BARS
         x = axes.linear("element", [-0.5, len(values) - 0.5], whole=True, pad=False)
         y = axes.linear("", np.r_[values, before, [0] * bars])
-        plot = Plot(x, y, {"winner": BLUE, "start": GREEN} if len(before) else None, (520, 260))
+        plot = Plot(x, y, {"winner": BLUE, "start": GREEN} if len(before) else None)
         if bars:
             tops = zip(plot.across(places), plot.up(values), strict=True)
             path = "".join(f"M{at:.1f} {plot.up(0):.1f}V{top:.1f}" for at, top in tops)

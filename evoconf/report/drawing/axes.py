@@ -13,7 +13,7 @@ from evoconf.report.wording import number, shortened
 _PADDING = 0.04
 _DECADES_FOR_LOG = 2.5
 _MOST_DECADES_BEHIND = 3  # that a log axis shows beyond the values that matter
-_MOST_SPANS_BEHIND = 5  # likewise, on a linear axis
+_MOST_SPANS_BEHIND = 3  # likewise, on a linear axis
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def for_scores(label: str, leading: Any, others: Any, maximize: bool, ticks: int
     if not len(costs):
         return linear(label, sign * everything, ticks)
     best, worst = float(costs.min()), float(costs.max())
-    if everything.min() >= 0 and worst > 0:
+    if everything.min() >= 0 and worst > 10 * best:
         shown = np.minimum(everything, worst * 10**_MOST_DECADES_BEHIND)
         if np.ptp(np.log10(shown[shown > 0])) >= _DECADES_FOR_LOG:
             return logarithmic(label, sign * shown, ticks)
