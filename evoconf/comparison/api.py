@@ -15,7 +15,7 @@ from evoconf.engine.digest import versions
 from evoconf.report.comparison import Comparison
 from evoconf.report.run import FORMAT
 
-MOST_RUNS = 10**6
+MOST_RUNS = 100_000
 
 
 class Contest:

@@ -107,7 +107,13 @@ def _start(problem: Problem, starts: Population | None) -> dict[str, Any] | None
     if not starts:
         return None
     row = starts.best_row()
+    fields = problem.genome.fields
+    as_given = all(
+        np.array_equal(starts.genes[fields[name].block_name][row, fields[name].columns], genes)
+        for name, genes in problem.starts[row].items()
+    )
     return {
+        "tuned": not as_given,  # as a tree's constants are, before it is scored
         "scores": _scores(problem, starts),
         "feasible": (starts.violation == 0).tolist(),
         "best": row,

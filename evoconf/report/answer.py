@@ -48,7 +48,8 @@ def gain(run: Run) -> str:
     if np.isnan(before):
         return "Feasible, unlike all of generation 0"
     (after,) = run.winner["objectives"].values()
-    baseline = f"{'the start' if start else 'the best of generation 0'} ({number(before)})"
+    origin = f"the {'tuned ' * start['tuned']}start" if start else "the best of generation 0"
+    baseline = f"{origin} ({number(before)})"
     if run.signs[0] * (before - after) <= _ROUNDING * abs(before):
         return f"No better than {baseline}" if start else ""
     if before and 0.01 < after / before < 10:

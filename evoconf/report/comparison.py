@@ -106,7 +106,9 @@ class Comparison(Views):
             text = "One that runs for longer has more chances; see the convergence chart."
             yield Notice("The variants stop by different rules.", text, "note")
         elif _unequal_budgets(runs):
-            text = "To level them, set termination.evaluations, and termination.generations to null."
+            text = (
+                "To level them, set termination.evaluations, and termination.generations to null."
+            )
             yield Notice("The variants used different numbers of evaluations.", text)
         if len(variants) > 1 and self.summary["seeds"] < _FEW_RUNS:
             yield Notice("There are few seeds.", "Only a large difference can show.", "note")

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from evoconf.report import answer, recipe_text, tables, wording
 from evoconf.report.charts import charts
+from evoconf.report.charts.trees import MOST_NODES
 from evoconf.report.drawing.svg import Chart
 from evoconf.report.run import Run
 
@@ -50,6 +51,7 @@ def run_page(run: Run) -> str:
         charts=sections,
         answer=answer,
         tables=tables,
+        most_nodes=MOST_NODES,
         recipe=recipe_text.abridged(run.recipe),
         description=recipe_text.description(run.recipe),
     )

@@ -171,7 +171,7 @@ def test_values_to_vary_are_yaml():
         ([ONES], {"vary": {"seed": [1, 2]}}, "sets the seed itself"),
         ([ONES], {"vary": {"termination.target": [1, 2]}}, "different targets"),
         ([ONES], {"vary": {"a": range(1000), "b": range(1000)}}, "1,000,000 variants"),
-        ([ONES], {"seeds": 10**9}, "from 1 to 1,000,000 runs"),
+        ([ONES], {"seeds": 10**9}, "from 1 to 100,000 runs"),
         ([ONES, ONES | {"maximize": None, "minimize": "sum(b)"}], {}, "which minimizes"),
     ],
 )

@@ -41,6 +41,14 @@ def test_a_start_that_was_not_beaten_is_said_so():
     assert "No better than the start (10)" in report(start=[{"x": 7, "y": 5}])
 
 
+@pytest.mark.parametrize(("constants", "name"), [("fitted", "tuned start"), ([2], "start (")])
+def test_a_start_whose_constants_were_fitted_is_called_tuned(constants, name):
+    tree = {"type": "tree", "table": "t", "target": "y", "constants": constants}
+    table = {"a": [1, 2, 3, 4], "y": [3, 7, 8, 12]}
+    changes = {"data": {"t": table}, "genome": {"f": tree}, "minimize": "mse(f)"}
+    assert f"the {name}" in report(**changes, start=[{"f": "2*a"}], termination={"generations": 1})
+
+
 def test_it_warns_of_a_bound_only_when_the_winner_is_on_one():
     assert "bound" not in report()
     text = report(minimize="(x - 30)**2 + (y + 1)**2")
