@@ -70,8 +70,21 @@ def table(rows: list[Any]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
+def _field(name: str, value: Any) -> list[tuple[str, Any]]:
+    """One line, or for a small matrix a grid."""
+    is_matrix = isinstance(value, list) and all(isinstance(row, list) for row in value)
+    if not is_matrix or len({len(row) for row in value}) != 1 or len(value) > _MOST_ITEMS:
+        return [(name, value)]
+    cells = [
+        [int(cell) if isinstance(cell, bool) else _brief(cell) for cell in row] for row in value
+    ]
+    if len(cells[0]) > _MOST_ITEMS:
+        return [(name, f"{len(cells)} rows of {len(cells[0]):,}; see result.json")]
+    return [("" if i else name, line[2:]) for i, line in enumerate(table(cells))]
+
+
 def _record(record: dict[str, Any]) -> list[str]:
-    fields = list(record["fields"].items())
+    fields = [row for name, value in record["fields"].items() for row in _field(name, value)]
     for name, details in record.get("details", {}).items():
         brief = {k: v for k, v in details.items() if not isinstance(v, str) or len(v) <= _MOST_TEXT}
         fields += [(f"{name} ({key})", value) for key, value in brief.items()]
