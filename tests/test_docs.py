@@ -33,10 +33,20 @@ def lay_out(blocks, folder):
 @pytest.mark.parametrize(("text", "blocks"), list(recipes()))
 def test_a_recipe_in_the_manual(text, blocks, cli, tmp_path):
     lay_out(blocks, tmp_path)
-    (tmp_path / "example.yaml").write_text(text)
+    named = FILE_NAME.match(text)
+    recipe = tmp_path / (named[1] if named else "example.yaml")
+    recipe.write_text(text)
     external = yaml.safe_load(text).get("evaluate", {}).get("type") == "external"
-    done = cli(*(["validate"] if external else ["run", "--seed", 1]), "example.yaml")
+    done = cli(*(["validate"] if external else ["run", "--seed", 1]), recipe)
     assert done.returncode == 0 and "warning:" not in done.stderr, done.stderr
+
+
+def test_the_readme_shows_its_recipe_and_what_it_prints(cli):
+    blocks = dict(BLOCK.findall(PAGES[0].read_text()))
+    named = FILE_NAME.match(blocks["yaml"])
+    assert blocks["yaml"][named.end() :] == (ROOT / named[1]).read_text()
+    printed = cli("run", ROOT / named[1], "--seed", 1).stdout.splitlines()
+    assert set(blocks["text"].splitlines()) - set(printed) == {"..."}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -100,13 +100,17 @@ class Options(Handle):
         values = [record[name] for record in self.values]
         return Options(f"'{name}'", values, values, self.picks)
 
+    def _is_array_of_picks(self) -> bool:
+        """Then rearranging it keeps its names; values that are lists are plain numbers."""
+        return bool(self.picks.shape) and not isinstance(self.values[0], list)
+
     def subscript(self, items: Sequence[Item]) -> Symbol:
-        if not self.picks.shape:
+        if not self._is_array_of_picks():
             return super().subscript(items)
         return replace(self, picks=index(self.picks, items))
 
     def call(self, function: str, *args: Node, **keywords: Node) -> Symbol:
-        if not self.picks.shape:
+        if not self._is_array_of_picks():
             return call(function, self.node(), *args, **keywords)
         result = call(function, self.picks, *args, **keywords)
         return result if function == "len" else replace(self, picks=result)

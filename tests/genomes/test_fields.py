@@ -97,6 +97,12 @@ def test_records_are_read_by_formulas_and_by_python():
     assert best(field, evaluate=evaluate, maximize="y") == "oak"
 
 
+def test_a_vector_of_records_with_lists():
+    values = {"a": {"t": [1, 2]}, "b": {"t": [3, 0]}}
+    field = {"type": "choice", "values": values, "length": 2}
+    assert best(field, minimize="sum(x.t[:, 1]) + 9 * x[0].t[0]") == ["a", "b"]
+
+
 def test_an_inactive_field_is_null_and_leaves_the_key():
     genome = genome_of(
         on={"type": "bool"},
