@@ -11,7 +11,7 @@ from evoconf.problem.problem import Problem
 
 
 class DifferentialEvolution(Algorithm, name="de"):
-    """Differential evolution that adapts its scale and crossover rate to recent successes (SHADE)."""
+    """Differential evolution whose scale and crossover rate follow recent successes (SHADE)."""
 
     suits = (NumberBlock,)
     needs = "real and int fields"

@@ -1,6 +1,7 @@
 """`hybrid`: several methods for numbers, which take turns."""
 
-from typing import Any
+import math
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -12,6 +13,8 @@ from evoconf.genomes.choices import ChoiceBlock
 from evoconf.genomes.numbers import NumberBlock
 from evoconf.problem.problem import Problem
 
+_MOST_MODELLED = 40  # variables
+
 
 class Hybrid(Algorithm, name="hybrid"):
     """Quasi-Newton descent, CMA-ES, coordinate searches and differential evolution, in turns that
@@ -21,22 +24,30 @@ class Hybrid(Algorithm, name="hybrid"):
     needs = "real, int, choice, bool and bits fields"
 
     budget: Count | None = Field(None, description="The evaluations to plan for; it stops nothing.")
-    batch: Count = Field(
-        32,
+    batch: Count | None = Field(
+        None,
         le=10**4,
-        description="The candidates worth scoring at once. Above 8, it saves time rather than evaluations.",
+        description="With an evaluator, batches are multiples of this; raise it for many workers.",
     )
-    rounds: Count = Field(10, description="Batches in a generation.")
-    surrogate: Whole = Field(
-        0,
-        ge=0,
-        le=2000,
-        description="How many of the first evaluations a Gaussian process chooses.",
+    rounds: Count | None = Field(None, description="Batches in a generation.")
+    surrogate: Whole | None = Field(
+        None, ge=0, le=2000, description="How many first evaluations a Gaussian process chooses."
     )
     patience: Count | None = Field(
-        None,
-        description="Stop when fresh starts agree, or after this many generations without a clear gain.",
+        None, description="Stop when fresh starts agree, or after so many generations without gain."
     )
+
+    def resolve(self, problem: Problem) -> Self:
+        size = sum(math.prod(field.shape) for field in problem.genome.fields.values())
+        budget = self.budget or 0
+        if not problem.runner and not 0 < budget <= 5000 * size:
+            batch, rounds, surrogate = 32, 10, 0  # time is what counts
+        else:
+            batch, rounds = (4, 1) if budget <= 2000 else (8, 5)
+            surrogate = budget if 0 < budget <= 40 + 10 * size else min(20 + 5 * size, 160)
+            surrogate *= size <= _MOST_MODELLED and budget <= 100 * size
+        chosen = {"batch": batch, "rounds": rounds, "surrogate": surrogate}
+        return self.replace(**chosen | self.model_dump(exclude_none=True))
 
     def bind(self, problem: Problem) -> Search:
         from evoconf.algorithms.continuous.search import HybridSearch
@@ -46,8 +57,8 @@ class Hybrid(Algorithm, name="hybrid"):
     def default_limit(self, problem: Problem) -> dict[str, Any]:
         goals = problem.goals
         nodes = walk([goals.objectives[0].node, *(one.node for one in goals.constraints)])
-        work = sum(node.size for node in nodes if node.value is None) + 20 * problem.genome.width
-        return {
-            "generations": 400,
-            "evaluations": max(2000, 100 * problem.genome.width, 5 * 10**8 // work),
-        }
+        width = problem.genome.width
+        work = sum(node.size for node in nodes if node.value is None) + 10 * width
+        # About a second's worth; but many variables need some dozens of gradients in any case.
+        evaluations = max(2000, 5 * 10**8 // work, min(300 * width, 10**10 // work))
+        return {"generations": 400, "evaluations": evaluations}

@@ -8,7 +8,7 @@ from evoconf.algorithms.hybrid import Hybrid
 from evoconf.genomes.numbers import NumberBlock
 from evoconf.problem.problem import Problem
 
-_MOST_MODELLED = 40  # variables
+_PATIENCE = 150  # generations
 
 
 def pick(problem: Problem, budget: Budget) -> Pick | None:
@@ -16,18 +16,9 @@ def pick(problem: Problem, budget: Budget) -> Pick | None:
     suited = all(isinstance(block, Hybrid.suits) for block in genome.blocks.values())
     if not suited or NumberBlock.shared_name not in genome.blocks:
         return None
-    size = sum(math.prod(field.shape) for field in genome.fields.values())
-    scores = budget.evaluations and math.ceil(
-        budget.evaluations / (runner.repeats if runner else 1)
-    )
-    settings: dict[str, Any] = {"type": "hybrid", "budget": scores}
-    if not runner and (scores is None or scores > 5000 * size):
-        if scores is None and budget.seconds is None:
-            settings["patience"] = 150
-        return Pick(settings, "the genome has numbers, and formulas are cheap to score")
-    settings |= {"batch": 4, "rounds": 1 if (scores or 0) <= 2000 else 5}
-    if size <= _MOST_MODELLED and (scores or 0) <= 100 * size:
-        throughout = scores and scores <= 40 + 10 * size
-        settings["surrogate"] = scores if throughout else min(20 + 6 * size, 160)
-        return Pick(settings, "the genome has numbers, and with so few evaluations a model pays")
-    return Pick(settings, "the genome has numbers, and every evaluation counts")
+    settings: dict[str, Any] = {"type": "hybrid"}
+    if budget.evaluations:
+        settings["budget"] = math.ceil(budget.evaluations / (runner.repeats if runner else 1))
+    elif budget.seconds is None and not runner:
+        settings["patience"] = _PATIENCE
+    return Pick(settings, "the genome has numbers, which descent and evolution search by turns")

@@ -52,8 +52,8 @@ class Assisted(Method):
     done: bool = False
 
     @staticmethod
-    def of(strategy: Strategy, rival: float) -> "Assisted":
-        return Assisted(strategy, np.empty((0, len(strategy.ordered))), np.empty(0), rival=rival)
+    def of(strategy: Strategy) -> "Assisted":
+        return Assisted(strategy, np.empty((0, len(strategy.ordered))), np.empty(0))
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         strategy = self.strategy
@@ -63,9 +63,10 @@ class Assisted(Method):
             self._inject()
             self.points = strategy.place(terrain, strategy.unfolded(), strategy.picks)
             self.costs = np.full(len(self.points), np.nan)
-            count = max(terrain.batch // 2, 1, int(0.5 * self.share * len(self.points)))
+            count = max(1, int(0.5 * self.share * len(self.points)))
         else:
-            count = max(terrain.batch // 2, 1, int(np.count_nonzero(~np.isnan(self.costs))))
+            count = max(1, int(np.count_nonzero(~np.isnan(self.costs))))
+        count += -count % terrain.batch
         unknown = np.flatnonzero(np.isnan(self.costs))
         if self.weights is not None:
             guesses = self._predict(strategy.normals[unknown])

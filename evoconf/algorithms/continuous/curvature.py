@@ -31,9 +31,9 @@ class Secant(State):
             grow = math.sqrt(min(timid, 100))
             self.root *= grow
             along, response, expected = along / grow, response * grow, expected / grow**2
-        if found < 0.1 * expected:
-            share = 0.9 * expected / (expected - found)
-            response, found = share * response + (1 - share) * along, 0.1 * expected
+        if found < (least := 0.1 * expected):
+            share = (expected - least) / (expected - found)
+            response, found = share * response + (1 - share) * along, least
         self.root += move[:, None] * (
             along / math.sqrt(expected) / math.sqrt(found) - response / found
         )

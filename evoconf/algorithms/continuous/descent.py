@@ -58,10 +58,11 @@ class Descent(Method):
         squares: bool = True,
         relaxed: bool = True,
         relative: bool = False,
+        bold: bool = False,
     ) -> "Descent":
         free = movable(terrain, here.points[0], relaxed)
         squares &= bool(here.residuals.size and np.isfinite(here.residuals).all())
-        stepper = Stepper(free, squares and len(free) <= MOST_DENSE, relative)
+        stepper = Stepper(free, squares and len(free) <= MOST_DENSE, relative, bold)
         descent = Descent(
             here, stepper, step, 150 + 20 * len(free), central=step > 100 * FINEST_STEP
         )
@@ -114,13 +115,16 @@ class Descent(Method):
             self.lengths = [length for length in self.lengths[:4] if length <= 1]
 
     def _breadth(self, terrain: Terrain) -> int:
-        if terrain.batch >= 8:
+        if terrain.batch > 8:
             return 4 if self.stepper.squares else 8
-        return max(1, min(3, terrain.batch, len(self.stepper.free) // 2 + 1))
+        return min(4, terrain.batch, len(self.stepper.free) // 2 + 1)
 
     def _search_line(self, terrain: Terrain, trials: Samples) -> None:
         stepper, breadth = self.stepper, self._breadth(terrain)
         merits, start = stepper.merits(trials), stepper.merits(self.here).item()
+        if trials.margins.size:  # a margin has no penalty until it binds, so stop short of it
+            worse = (trials.margins < np.minimum(self.here.margins, 0)).any(axis=1)
+            merits[worse & (np.array(self.tried) > 1)] = np.inf
         best = int(merits.argmin())
         length, gain = self.tried[best], start - merits.item(best)
         self.lengths = []
@@ -133,7 +137,10 @@ class Descent(Method):
             if self.rounds < _ROUNDS and reach > 1e-3 * self.step:
                 self.lengths = [shortest * ratio ** (k + 1) for k in range(max(2, breadth))]
         elif self.rounds < _ROUNDS and not stepper.bound_by_constraints and not stepper.squares:
-            self.lengths = _refined([0.0, *self.tried], [start, *merits.tolist()], length, breadth)
+            slope = float(stepper.gradient @ stepper.direction)
+            self.lengths = _refined(
+                [0.0, *self.tried], [start, *merits.tolist()], length, slope, breadth
+            )
         if self.lengths:
             return
         if gain > 0:
@@ -178,12 +185,21 @@ class Descent(Method):
         self.done = not self.settling
 
 
-def _refined(lengths: list[float], merits: list[float], best: float, breadth: int) -> list[float]:
+def _refined(
+    lengths: list[float], merits: list[float], best: float, slope: float, breadth: int
+) -> list[float]:
     """Further lengths worth trying: beyond the longest, or at the vertex of a parabola."""
     pairs = sorted(zip(lengths, merits, strict=True))
     at = [length for length, _ in pairs].index(best)
     if at == len(pairs) - 1:
-        return [best * 4.0 ** (k + 1) for k in range(breadth)] if breadth > 1 or best > 1 else []
+        # With the slope at 0, the parabola through the longest says how far to look.
+        bend = (pairs[at][1] - merits[0] - slope * best) / best**2
+        reach = min(-slope / (2 * bend), 100 * best) if bend > 0 > slope else 10 * best
+        return (
+            [max(reach, 2 * best) * k for k in (1, 3, 10, 0.6)[:breadth]]
+            if reach > 1.3 * best
+            else []
+        )
     (a, before), (b, least), (c, after) = pairs[at - 1 : at + 2]
     if not (a < b < c and math.isfinite(before + after)) or after == least:
         return []
@@ -192,7 +208,5 @@ def _refined(lengths: list[float], merits: list[float], best: float, breadth: in
     if not bend > 0:
         return []
     vertex = (a + b) / 2 - falling / (2 * bend)
-    worthwhile = bend * (vertex - b) * (vertex - b) > (0.01 if breadth < 4 else 0.1) * (
-        merits[0] - least
-    )
+    worthwhile = bend * (vertex - b) * (vertex - b) > 0.1 * (merits[0] - least)
     return [vertex] if worthwhile else []

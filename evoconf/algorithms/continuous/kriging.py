@@ -50,11 +50,9 @@ class Kriging:
                 np.sign(Kriging(features, owners, values, scales)._gradient() + pull),
             )
             strides *= np.where(before * signs < 0, 0.5, 1.2)
-            scales = np.clip(scales + signs * strides, -6, 4) * (
-                np.arange(len(scales)) < len(scales) - 1
-            ) + (np.arange(len(scales)) == len(scales) - 1) * np.clip(
-                scales[-1] + 3 * signs[-1] * strides[-1], _LEAST_NOISE, 3
-            )
+            lengths = np.clip(scales[:-1] + (signs * strides)[:-1], -6, 4)
+            noise = np.clip(scales[-1] + 3 * signs[-1] * strides[-1], _LEAST_NOISE, 3)
+            scales = np.append(lengths, noise)
         return Kriging(features, owners, values, scales)
 
     def _gradient(self) -> Array:
@@ -63,7 +61,7 @@ class Kriging:
         surprise = solved @ solved.T / solved.shape[1] - self._whiten.T @ self._whiten
         pairs = surprise * (1 + self._distances) * np.exp(-self._distances) * (5 / 3)
         features = self._features
-        each = pairs.sum(axis=1) @ features**2 - np.vecdot(features, pairs @ features, axis=0)
+        each = pairs.sum(axis=1) @ features**2 - (features * (pairs @ features)).sum(axis=0)
         lengths = np.bincount(self._owners, each, len(self.scales) - 1)
         return np.append(lengths, 0.5 * np.exp(self.scales[-1]) * surprise.trace())
 

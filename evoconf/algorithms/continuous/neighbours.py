@@ -1,4 +1,4 @@
-"""Local search over steps, choices and the elements in use, with the reals tuned after each move."""
+"""Local search over steps, choices and the elements in use; the reals follow each move."""
 
 from dataclasses import dataclass
 
@@ -58,7 +58,9 @@ class Neighbours(Method):
             for at in (0, 2):
                 points[rows, made[:, at].astype(int)] = made[:, at + 1]
             rows = rows[: len(rows) // 2] if extra else rows
-        return terrain.repair(np.unique(terrain.snap(points), axis=0))
+        points = terrain.snap(points)
+        distinct = np.unique(np.vecdot(points, rng.random(terrain.size)), return_index=True)[1]
+        return terrain.repair(points[distinct])
 
     def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
         if descent := self.descent:

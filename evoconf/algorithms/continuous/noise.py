@@ -2,21 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from evoconf.algorithms.cmaes import usual_population
 from evoconf.algorithms.continuous.samples import Method, Samples
-from evoconf.algorithms.continuous.strategy import Strategy
+from evoconf.algorithms.continuous.strategy import MOST_FULL, Strategy
 from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Array
+from evoconf.core.state import State
 
 TWIN_DISTANCE = 1e-13
 _CALM_GENERATIONS = 4
+_MOST_DRAWN = 1000
 
 
 def rounding(outputs: list[Array]) -> float:
-    """The relative error of outputs that were printed with few digits or held as float32; else 0."""
+    """The relative error of outputs printed with few digits or held as float32; otherwise 0."""
     digits = 16
     for column in outputs:
         values = np.hstack([np.ravel(row)[:8] for row in column[:16]])
@@ -28,7 +31,7 @@ def rounding(outputs: list[Array]) -> float:
 
 
 def scatter(design: Samples, twins: int) -> float:
-    """How far the last `twins` costs are from the ones before them, beside the design's own spread."""
+    """How far the last `twins` costs are from their twins, as a share of the design's spread."""
     costs = np.sort(design.cost[np.isfinite(design.cost)])
     gaps = np.abs(design.cost[-twins:] - design.cost[-2 * twins : -twins])
     if not len(gaps := gaps[np.isfinite(gaps)]):
@@ -36,43 +39,80 @@ def scatter(design: Samples, twins: int) -> float:
     return float(gaps.max() / (costs[len(costs) // 2] - costs[0] + gaps.max() + 1e-300))
 
 
+def _filled(terrain: Terrain, population: int) -> int:
+    """With the guess and its twin, a whole number of batches."""
+    return population + -(population + 2) % terrain.batch
+
+
+@dataclass
+class NoisyPlan(State):
+    """A Gaussian process for the first evaluations, if any, then CMA-ES.
+
+    Either puts its best guess first in each batch; the best score is mostly luck.
+    """
+
+    guess: Array
+    method: Method | None
+    measuring: ClassVar[bool] = False
+    unanimous: ClassVar[bool] = False
+
+    def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
+        if self.method is None or self.method.done:
+            self.method = Averaging.around(terrain, self.guess, 0.1 if self.method else 0.2)
+        return self.method.ask(terrain, rng)
+
+    def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
+        assert self.method is not None
+        self.method.tell(terrain, scored, rng)
+        self.guess = scored.points[0]
+
+
 @dataclass
 class Averaging(Method):
-    """CMA-ES whose population grows whenever noise hides its progress.
+    """CMA-ES that stays wide enough to see through the noise, and grows when progress stops.
 
-    The first point of each batch is its best guess: the mean, averaged since it last gained.
+    A batch begins with its best guess, the average of its recent means, and a twin of that.
     """
 
     strategy: Strategy
     means: list[Array] = field(default_factory=list)
     levels: list[float] = field(default_factory=list)  # each generation's median cost
+    noise: float = 0  # its share of the variance of recent generations' costs
     done: bool = False
 
     @staticmethod
-    def around(terrain: Terrain, point: Array, sigma: float, diagonal: bool) -> "Averaging":
-        population = 4 * math.ceil(usual_population(terrain.size) / 3) - 1
-        return Averaging(Strategy.around(terrain, point, sigma, population, diagonal))
+    def around(terrain: Terrain, point: Array, sigma: float) -> "Averaging":
+        population = _filled(terrain, usual_population(terrain.size) * 4 // 3)
+        strategy = Strategy.around(terrain, point, sigma, population, terrain.size > MOST_FULL)
+        return Averaging(strategy)
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         strategy = self.strategy
-        self.means.append(strategy.gaussian.mean)
-        recent = np.mean(self.means[-1 - len(self.means) // 5 :], axis=0)
-        self.means = self.means[-200:]
-        guess = strategy.centre(terrain, recent)
-        return terrain.repair(np.concatenate([guess, strategy.draw(terrain, rng)]))
+        self.means = [*self.means[-200:], strategy.gaussian.mean]
+        recent = self.means[-1 - int(len(self.means) * min(0.5, 2 * self.noise)) :]
+        guess = terrain.repair(strategy.centre(terrain, np.mean(recent, axis=0)))
+        drawn = terrain.repair(strategy.draw(terrain, rng))
+        return np.concatenate([guess, guess * (1 + TWIN_DISTANCE), drawn])
 
     def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
-        strategy, drawn = self.strategy, scored.take(slice(1, None))
+        strategy, drawn = self.strategy, scored.take(slice(2, None))
         strategy.learn(terrain, drawn.cost, drawn.violation)
         self.done = strategy.collapsed()
-        self.levels.append(float(np.sort(drawn.cost)[len(drawn) // 2]))
+        share = (
+            (scored.cost[0] - scored.cost[1]) ** 2
+            / 2
+            / np.var(drawn.cost[np.isfinite(drawn.cost)].tolist() or [0])
+        )
+        if np.isfinite(share):
+            self.noise += 0.15 * (min(float(share), 3) - self.noise)
+        bearable = 1 / (1 + 10 / len(drawn) ** 0.5)
+        if self.noise > bearable and strategy.gaussian.deviations.max() < 0.25:
+            strategy.gaussian.sigma *= 1.25
+
         span = _CALM_GENERATIONS + terrain.size // 3
-        if len(self.levels) < 2 * span:
-            return
-        before, after = self.levels[-2 * span : -span], self.levels[-span:]
-        if (
-            not np.mean(before) - np.mean(after)
-            > np.std(np.diff(self.levels[-2 * span :])) / span**0.5
-        ):
-            strategy.population = min(strategy.population * 3 // 2, terrain.most_rows, 4095)
-            self.levels = self.levels[-span:]
+        self.levels = [*self.levels[1 - 2 * span :], float(np.sort(drawn.cost)[len(drawn) // 2])]
+        if len(self.levels) == 2 * span:
+            gain = np.mean(self.levels[:span]) - np.mean(self.levels[span:])
+            if not gain > np.std(np.diff(self.levels)) / span**0.5:
+                grown = min(strategy.population * 3 // 2, terrain.most_rows, _MOST_DRAWN)
+                strategy.population, self.levels = _filled(terrain, grown), self.levels[span:]

@@ -1,32 +1,33 @@
-"""Decides which method runs next."""
+"""Shares the effort between kinds of turn, in favour of those that keep up with the best."""
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evoconf.algorithms.cmaes import usual_population
-from evoconf.algorithms.continuous import assisted
-from evoconf.algorithms.continuous.descent import FINEST_STEP, Descent
-from evoconf.algorithms.continuous.evolution import Adaptation, Crossing
-from evoconf.algorithms.continuous.lines import Lines
+from evoconf.algorithms.continuous.descent import Descent
 from evoconf.algorithms.continuous.neighbours import Neighbours, has_neighbours
-from evoconf.algorithms.continuous.noise import Averaging
-from evoconf.algorithms.continuous.samples import Method, Samples, Standing, clearly_better
-from evoconf.algorithms.continuous.starts import Draw
-from evoconf.algorithms.continuous.strategy import Strategy
+from evoconf.algorithms.continuous.repair import facing_pairs
+from evoconf.algorithms.continuous.samples import Samples, Standing, clearly_better
 from evoconf.algorithms.continuous.surrogate import Surrogate
 from evoconf.algorithms.continuous.terrain import Terrain
+from evoconf.algorithms.continuous.turns import FRESH, STAGES, Situation, Turn
 from evoconf.core.population import Array
 from evoconf.core.state import State
 
-if TYPE_CHECKING:
-    from evoconf.algorithms.hybrid import Hybrid
+CLEAR_GAIN = 1e-7
+_BATCH_EFFORT = 4  # when time is what counts, a batch costs as much as this many more of points
+_SLICE = 20  # batches, after which a long run must wait for the other kinds
+_TURN_EFFORT = 20  # so that turns with nothing to do cannot take over
 
-_MOST_FULL = 100  # variables with a full covariance
-_BATCH_EFFORT = 4  # what a batch costs besides its points, in batches' worth of them
-_NOTHING: Standing = (math.inf, math.inf)
+
+def _has_thin_band(design: Samples) -> bool:
+    """Whether two margins leave hardly any room between them, as those of an equality do."""
+    margins = design.margins[np.isfinite(design.margins).all(axis=1)]
+    if len(margins) < 3:
+        return False
+    pairs = margins[:, facing_pairs((margins[1:] - margins[0]).T)]
+    return bool((pairs[0].sum(axis=1) < 1e-3 * np.ptp(pairs[..., 0], axis=0)).any())
 
 
 @dataclass
@@ -35,196 +36,136 @@ class Account(State):
 
     turns: int = 0
     effort: float = 0
-    best: Standing = _NOTHING
+    best: Standing = (math.inf, math.inf)
+    turn: Turn | None = None  # under way
+    record: Standing = (math.inf, math.inf)  # the best of all kinds, when that turn began
 
 
 @dataclass
-class Portfolio(Method):
-    """Takes turns of several kinds. A turn is a chain of stages, each a run of one method that
-    begins at the best point of the turn so far."""
-
+class Portfolio(State):
     best: Samples
-    found: Samples | None  # the best of this turn
-    stages: list[str]
-    step: float = FINEST_STEP
-    noisy: bool = False
+    budget: float
+    step: float  # of finite differences
+    spent: int
+    accounts: dict[str, Account]
     kind: str = "opening"
-    method: Method | None = None
-    accounts: dict[str, Account] = field(default_factory=dict)
-    record: Standing = _NOTHING  # when this turn began
-    spent: int = 0
-    confirmations: int = 0  # turns from fresh points that ended level with the best
-    dissent: int = 0  # and those that ended elsewhere
+    asked: dict[str, int] = field(default_factory=dict)  # each kind's part of the batch
+    batches: int = 0  # since the kind was chosen
+    agreeing: int = 0  # fresh turns that ended at the best point
+    dissenting: int = 0
 
     @staticmethod
     def after(
-        design: Samples, terrain: Terrain, settings: "Hybrid", step: float, noisy: bool
+        design: Samples, terrain: Terrain, budget: float, surrogate: int, step: float
     ) -> "Portfolio":
-        ample = not settings.budget or settings.budget >= 200 * terrain.size
-        stages = ["descend", "neighbours", "lines" if ample else "", "polish", "near", "polish"]
-        portfolio = Portfolio(design.best(), design.best(), stages, step, spent=len(design))
-        if noisy:
-            portfolio.stages, portfolio.noisy = ["average"], True
-        smooth_fit = design.residuals.size and terrain.continuous.all() and not noisy
-        if len(design) < settings.surrogate and not smooth_fit:
-            portfolio.method = Surrogate(design, settings.surrogate, noisy)
-        return portfolio
-
-    def prepare(self, terrain: Terrain, settings: "Hybrid", rng: np.random.Generator) -> None:
-        """Make sure that a method is ready to be asked."""
-        while self.method is None or self.method.done:
-            if self.noisy and not terrain.nominal.all():
-                self.stages = ["average"]
-            if not self.stages:
-                self._close_turn()
-                self._open_turn(terrain, settings)
-            self.method = self._stage(self.stages.pop(0), terrain, settings, rng)
-
-    def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
-        assert self.method is not None
-        return self.method.ask(terrain, rng)
-
-    def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
-        assert self.method is not None
-        self.spent += len(scored)
-        overhead = _BATCH_EFFORT * terrain.batch if terrain.batch > 8 else 0
-        self._account(self.kind).effort += len(scored) + overhead
-        row = scored.order()[:1]
-        if self.found is None or scored.standing(row[0]) < self.found.standing():
-            self.found = scored.take(row)
-            if self.found.standing() < self.best.standing():
-                self.best = self.found
-        self.method.tell(terrain, scored, rng)
-        if self.noisy:  # the best score is mostly luck, and the method's guess comes first
-            self.found = scored.take([0])
-        elif isinstance(self.method, Draw):
-            self.found = self.method.chosen
-
-    def _account(self, kind: str) -> Account:
-        return self.accounts.setdefault(kind, Account())
-
-    def _close_turn(self) -> None:
-        account = self._account(self.kind)
-        account.turns += 1
-        if self.found is None:
-            return
-        found = self.found.standing()
-        if self.kind in ("descents", "wide", "crossing") or clearly_better(found, self.record):
-            account.best = min(account.best, found)
-        if clearly_better(found, self.record, 1e-7):
-            self.confirmations = 0
-        elif self.kind in ("descents", "wide", "crossing"):
-            level = not clearly_better(self.best.standing(), found, 1e-7)
-            self.confirmations += level
-            self.dissent += not level
-
-    def _open_turn(self, terrain: Terrain, settings: "Hybrid") -> None:
-        budget, size = settings.budget or math.inf, terrain.size
-        rough = has_neighbours(terrain) or terrain.constrained
-        shares = {"wide": 1.0, "descents": 0.6, "near": 0.2, "lines": 0.1}
-        if budget >= (200 if rough else 5000) * size:
-            shares["crossing"] = 0.7 if rough else 0.4
-        if has_neighbours(terrain):
-            shares["hops"] = 0.7
-        if self.best.residuals.size or terrain.constrained:
-            shares["descents"] = 3.0
-        opening = self._account("opening").effort
-
-        def claim(kind: str) -> float:
-            account = self._account(kind)
-            behind = account.turns >= (4 if kind == "descents" else 1) and clearly_better(
-                self.best.standing(), account.best, 1e-7
-            )
-            head_start = 0.1 * opening if kind != "descents" else 0
-            return (account.effort + head_start + 20 * account.turns) / (
-                shares[kind] * (0.3 if behind else 1)
-            )
-
-        self.kind = min(shares, key=claim)
-        self.record, self.found = self.best.standing(), None
-        self.stages = {
-            "wide": ["wide", "polish", "neighbours"],
-            "descents": ["draw", "descend", "neighbours if best"],
-            "near": ["near", "polish"],
-            "lines": ["all lines", "polish"],
-            "crossing": ["crossing", "polish", "neighbours"],
-            "hops": ["hop", "neighbours"],
-        }[self.kind]
-
-    def _stage(
-        self, name: str, terrain: Terrain, settings: "Hybrid", rng: np.random.Generator
-    ) -> Method | None:
-        start, turns = self.found or self.best, self._account(self.kind).turns
-        rival = math.inf if self.record[0] else self.record[1]
-        leads = not clearly_better(self.best.standing(), start.standing(), 1e-7)
-        left = (settings.budget or math.inf) - self.spent
-        usual = max(usual_population(terrain.size), terrain.batch)
-        match name:
-            case "average" if not terrain.nominal.all():
-                sigma = 0.1 if isinstance(self.method, Surrogate) else 0.2
-                return Averaging.around(terrain, start.points[0], sigma, terrain.size > _MOST_FULL)
-            case "draw" | "hop":
-                return Draw(
-                    self.best if name == "hop" else None, by_magnitude=self._by_magnitude(turns)
-                )
-            case "descend":
-                relative = self.kind == "descents" and self._by_magnitude(turns)
-                descent = Descent.start(terrain, start, self.step, relative=relative)
-                descent.rival = rival
-                return descent
-            case "polish" if clearly_better(start.standing(), self._polished, 1e-13) or (
-                terrain.constrained and not leads
-            ):
-                descent = Descent.start(
-                    terrain, start, self.step, squares=self.kind != "opening", relaxed=False
-                )
-                descent.rival = rival
-                return descent
-            case "neighbours" | "neighbours if best" if has_neighbours(terrain):
-                if name == "neighbours" or clearly_better(start.standing(), self.record):
-                    return Neighbours.of(terrain, start, self.step)
-            case "lines" | "all lines":
-                return Lines.through(terrain, start, 70, name == "all lines", rng)
-            case "near":
-                sigma = 0.15 if self.kind == "opening" else 0.1 * 0.03 ** rng.random()
-                return self._adaptation(terrain, settings, start.points[0], sigma, usual, rival)
-            case "wide":
-                population = int(usual * 4 * 2 ** (turns % 8))
-                if left > 0:
-                    population = min(population, max(2 * usual, left / (15 * terrain.size + 40)))
-                middle = (terrain.sample(1, rng)[0] + terrain.lower + 0.5) / 2
-                middle = np.where(terrain.grouped, terrain.snap(middle[None])[0], middle)
-                return self._adaptation(terrain, settings, middle, 0.25, int(population), rival)
-            case "crossing":
-                population = min(
-                    max(2 * usual, min(8 * terrain.size, 200)) * 2 ** (turns % 6), terrain.most_rows
-                )
-                evaluations = population * min(60 + 8 * terrain.size, 400)
-                return Crossing(population, int(min(evaluations, max(left, evaluations / 4))))
-        return None
+        opening = Turn("opening", 0, list(STAGES["opening"]), design.best())
+        if design.residuals.size and terrain.continuous.all():
+            surrogate = min(surrogate, 4 * terrain.size + 8)  # residuals tell a descent far more
+        if not terrain.equalities and _has_thin_band(design):
+            surrogate = 0  # only Newton's method will meet it
+        if len(design) < surrogate:
+            opening.method = Surrogate(design, surrogate, noisy=False)
+        accounts = {kind: Account() for kind in STAGES} | {"opening": Account(turn=opening)}
+        return Portfolio(design.best(), budget, step, len(design), accounts)
 
     @property
-    def _polished(self) -> Standing:
-        return self.record
+    def measuring(self) -> bool:
+        """Whether the batch is one of finite differences, and so all but one point."""
+        turn = self.accounts[self.kind].turn
+        method = turn.method if turn else None
+        method = method.descent if isinstance(method, Neighbours) else method
+        return isinstance(method, Descent) and method.slopes is not None
 
-    def _by_magnitude(self, turns: int) -> bool:
-        return turns % 2 == 1 if self.best.residuals.size else turns % 4 == 3
+    @property
+    def unanimous(self) -> bool:
+        tried_wide = self.accounts["wide"].effort > 0
+        return tried_wide and self.agreeing >= 10 + 4 * self.dissenting
 
-    def _adaptation(
-        self,
-        terrain: Terrain,
-        settings: "Hybrid",
-        point: Array,
-        sigma: float,
-        population: int,
-        rival: float,
-    ) -> Method | None:
-        if terrain.nominal.all():
-            return None
-        population = min(population, terrain.most_rows)
-        strategy = Strategy.around(terrain, point, sigma, population, terrain.size > _MOST_FULL)
-        thrifty = terrain.batch <= 8 and (settings.budget or 0) <= 300 * terrain.size
-        plain = terrain.continuous.all() and not terrain.constrained and not terrain.groups
-        if thrifty and plain and terrain.size <= assisted.MOST_VARIABLES:
-            return assisted.Assisted.of(strategy, rival)
-        return Adaptation(strategy, rival)
+    def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
+        """The batch of one turn. Places that would leave workers idle go to the next in line."""
+        if self.batches >= _SLICE and self.kind != "opening":
+            self._choose(terrain)
+        while not len(points := self._waiting(self.kind, terrain, rng)):
+            self._choose(terrain)
+        self.asked = {self.kind: len(points)}
+        if terrain.parallel and len(points) % terrain.batch:
+            for kind in self._queue(terrain):
+                if kind != self.kind and (spare := -len(points) % terrain.batch):
+                    extra = self._waiting(kind, terrain, rng)[:spare]
+                    points, self.asked[kind] = np.concatenate([points, extra]), len(extra)
+        return points
+
+    def _waiting(self, kind: str, terrain: Terrain, rng: np.random.Generator) -> Array:
+        """The points that a kind's turn wants scored; none if the turn has just ended."""
+        account = self.accounts[kind]
+        if account.turn is None:
+            account.turn = Turn(kind, account.turns, list(STAGES[kind]))
+            account.record = self.best.standing()
+        left = self.budget - self.spent if self.spent < self.budget else math.inf
+        points = account.turn.waiting(
+            terrain, Situation(self.best, self.step, self.budget, left), rng
+        )
+        if not len(points):
+            self._close(account, account.turn)
+        return points
+
+    def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
+        self.spent, self.batches, start = self.spent + len(scored), self.batches + 1, 0
+        self.accounts[self.kind].effort += 0 if terrain.thrifty else _BATCH_EFFORT * terrain.batch
+        for kind, count in self.asked.items():
+            account = self.accounts[kind]
+            if not count or account.turn is None:
+                continue
+            part = scored if count == len(scored) else scored.take(slice(start, start + count))
+            account.effort, start = account.effort + count, start + count
+            found = account.turn.tell(terrain, part, rng)
+            if found.standing() < self.best.standing():
+                if clearly_better(found.standing(), self.best.standing(), CLEAR_GAIN):
+                    self.agreeing = 0
+                self.best = found
+
+    def _close(self, account: Account, turn: Turn) -> None:
+        account.turn, account.turns = None, account.turns + 1
+        account.effort += _TURN_EFFORT
+        if (found := turn.found) is None:
+            return
+        if turn.kind in FRESH or clearly_better(found.standing(), account.record, CLEAR_GAIN):
+            account.best = min(account.best, found.standing())
+        if turn.kind in FRESH:
+            # By place, since equal costs in different places may be a plateau far from the optimum.
+            if np.abs(found.points - self.best.points).max() < 1e-3 and not found.violation[0]:
+                self.agreeing += 1
+            else:
+                self.dissenting += 1
+
+    def _choose(self, terrain: Terrain) -> None:
+        self.kind, self.batches = self._queue(terrain)[0], 0
+
+    def _queue(self, terrain: Terrain) -> list[str]:
+        """The kinds, first the one that has had least of its share."""
+        shares = self._shares(terrain)
+        for kind in shares:
+            account = self.accounts[kind]
+            judged = account.turns >= (4 if kind == "descents" else 1)
+            if judged and clearly_better(self.best.standing(), account.best, CLEAR_GAIN):
+                shares[kind] *= 0.3
+        head_start = 10 * terrain.size + 20 * terrain.batch
+        return sorted(
+            shares, key=lambda kind: (self.accounts[kind].effort + head_start) / shares[kind]
+        )
+
+    def _shares(self, terrain: Terrain) -> dict[str, float]:
+        each = self.budget / terrain.size
+        structured = terrain.constrained or self.best.residuals.size
+        shares = {"near": 0.2, "descents": 3 if structured else 0.6, "wide": 1, "lines": 0.08}
+        if not self.accounts["near"].turns and not structured:
+            shares["near"] = 20 if terrain.thrifty else 1
+        if each >= (200 if has_neighbours(terrain) or terrain.constrained else 5000):
+            shares["crossing"] = 0.7 if has_neighbours(terrain) else 0.4
+        if has_neighbours(terrain) or structured:
+            shares["hops"] = 3 if terrain.groups else 1
+        if terrain.equalities and not terrain.thrifty:  # each point must be repaired, which is slow
+            shares |= {
+                kind: shares[kind] / 10 for kind in ("near", "wide", "crossing") if kind in shares
+            }
+        return shares

@@ -37,7 +37,10 @@ class Samples(State):
 
     @staticmethod
     def join(parts: Sequence["Samples"]) -> "Samples":
-        return Samples(*map(np.concatenate, zip(*(part._arrays() for part in parts), strict=True)))
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*(part._arrays() for part in parts), strict=True)
+        return Samples(*(np.concatenate(_widened(column)) for column in columns))
 
     def order(self) -> Array:
         return np.lexsort((self.cost, self.violation))
@@ -47,6 +50,12 @@ class Samples(State):
 
     def standing(self, row: int = 0) -> Standing:
         return self.violation.item(row), self.cost.item(row)
+
+
+def _widened(arrays: Sequence[Array]) -> Sequence[Array]:
+    """Until an evaluator has answered once, the number of margins and residuals is unknown."""
+    shape = max(array.shape[1:] for array in arrays)
+    return [a if a.shape[1:] == shape else np.full((len(a), *shape), np.nan) for a in arrays]
 
 
 def clearly_better(one: Standing, other: Standing, tolerance: float = 1e-9) -> bool:

@@ -8,10 +8,11 @@ import numpy as np
 
 from evoconf.algorithms.base import Search
 from evoconf.algorithms.continuous import noise
-from evoconf.algorithms.continuous.descent import FINEST_STEP, Descent
-from evoconf.algorithms.continuous.portfolio import Portfolio
+from evoconf.algorithms.continuous.descent import FINEST_STEP
+from evoconf.algorithms.continuous.portfolio import CLEAR_GAIN, Portfolio
 from evoconf.algorithms.continuous.samples import Samples, Standing, clearly_better
 from evoconf.algorithms.continuous.starts import design
+from evoconf.algorithms.continuous.surrogate import Surrogate
 from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Genes, Population, join
 from evoconf.core.state import State
@@ -23,11 +24,12 @@ if TYPE_CHECKING:
 # Scatter between twins, as a share of the spread of generation 0.
 _ROUGH, _NOISY = 1e-7, 3e-3
 _COARSEST_STEP = 0.01
+_DESIGNS = 4  # a design is small, so one that fails throughout is no proof that all points will
 
 
 @dataclass
 class HybridState(State):
-    plan: Portfolio | None = None
+    plan: Portfolio | noise.NoisyPlan | None = None
     best: Population | None = None
     guess: Population | None = None  # under noise, the candidate that is believed to be best
     widths: dict[str, int] = field(default_factory=dict)
@@ -39,7 +41,9 @@ class HybridState(State):
 
 class HybridSearch(Search):
     def __init__(self, settings: "Hybrid", problem: Problem) -> None:
+        assert settings.batch and settings.rounds and settings.surrogate is not None
         self._settings, self._problem = settings, problem
+        self._rounds, self._modelled = settings.rounds, settings.surrogate
         self._terrain = Terrain(problem, settings.batch)
         self.probes = self._terrain.probes
 
@@ -50,11 +54,10 @@ class HybridSearch(Search):
         terrain = self._terrain
         with np.errstate(all="ignore"):  # scores may be huge, infinite or equal
             if state.plan is None:
-                return self._generation_zero(rng)
-            state.plan.prepare(terrain, self._settings, rng)
+                return self._generation_zero(not state.batches, rng)
             return terrain.genes(state.plan.ask(terrain, rng))
 
-    def _generation_zero(self, rng: np.random.Generator) -> Genes:
+    def _generation_zero(self, first: bool, rng: np.random.Generator) -> Genes:
         problem, terrain, twins = self._problem, self._terrain, self._twins()
         batch, size, budget = terrain.batch, terrain.size, self._settings.budget or 10**6
         wanted = min(
@@ -66,7 +69,7 @@ class HybridSearch(Search):
             apart = 0 if problem.runner and problem.runner.noisy else noise.TWIN_DISTANCE
             points = np.concatenate([points, points[-twins:] * (1 + apart)])
         genes = terrain.genes(points)
-        return join([problem.initial(0, rng), genes]) if problem.starts else genes
+        return join([problem.initial(0, rng), genes]) if first and problem.starts else genes
 
     def tell(
         self, state: HybridState, scored: Population, rng: np.random.Generator
@@ -77,26 +80,30 @@ class HybridSearch(Search):
         if state.best is None or scored.standing(row) < state.best.standing(0):
             state.best = scored.take(np.array([row]))
         state.batches += 1
-        nudges = (
-            plan is not None and isinstance(plan.method, Descent) and plan.method.slopes is not None
-        )
+        if plan is None and np.isinf(state.best.violation[0]) and state.batches < _DESIGNS:
+            return None
+        nudges = plan is not None and plan.measuring
         with np.errstate(all="ignore"):
             if plan is None:
                 state.plan = self._plan(scored, samples)
             else:
                 plan.tell(terrain, samples, rng)
-                if plan.noisy and self._problem.runner and self._problem.runner.noisy:
+                if (
+                    isinstance(plan, noise.NoisyPlan)
+                    and self._problem.runner
+                    and self._problem.runner.noisy
+                ):
                     state.guess = scored.take(slice(1)) if np.isfinite(scored.cost[0]) else None
-                if nudges or state.batches < self._settings.rounds:
+                if nudges or state.batches < self._rounds:
                     return None
         state.batches, state.generation = 0, state.generation + 1
-        if clearly_better(state.best.standing(0), state.mark, 1e-7):
+        if clearly_better(state.best.standing(0), state.mark, CLEAR_GAIN):
             state.mark, state.marked = state.best.standing(0), state.generation
         if scored.standing(row) == state.best.standing(0):
             return scored
         return Population.join([state.best, scored])
 
-    def _plan(self, scored: Population, samples: Samples) -> Portfolio:
+    def _plan(self, scored: Population, samples: Samples) -> Portfolio | noise.NoisyPlan:
         """From generation 0, which also shows how far the scores can be trusted."""
         runner, step, noisy = self._problem.runner, FINEST_STEP, False
         if runner:
@@ -108,7 +115,11 @@ class HybridSearch(Search):
                 noisy = not repeatable if runner.noisy else scatter > _NOISY
                 error = max(error, scatter if scatter > _ROUGH else 0)
             step = min(max(step, error**0.5), _COARSEST_STEP)
-        return Portfolio.after(samples, self._terrain, self._settings, step, noisy)
+        budget, modelled = self._settings.budget or math.inf, self._modelled
+        if noisy and not self._terrain.nominal.all():
+            model = Surrogate(samples, modelled, noisy) if len(samples) < modelled else None
+            return noise.NoisyPlan(samples.best().points[0], model)
+        return Portfolio.after(samples, self._terrain, budget, modelled, step)
 
     def _twins(self) -> int:
         """How many points of generation 0 are scored twice, or all but, to measure noise."""
@@ -125,9 +136,4 @@ class HybridSearch(Search):
         if patience is None or plan is None:
             return None
         idle = state.generation - state.marked
-        unanimous = (
-            plan.confirmations >= 8 + 4 * plan.dissent
-            and "wide" in plan.accounts
-            and plan.accounts["wide"].turns
-        )
-        return "converged" if unanimous or idle >= max(patience, state.marked) else None
+        return "converged" if plan.unanimous or idle >= max(patience, state.marked) else None

@@ -59,7 +59,8 @@ class Slopes(State):
             self.moves.append(points[np.arange(len(points)), columns] - self.point[columns])
 
     def _coupled(self, terrain: Terrain) -> bool:
-        return any(group.summed for group in terrain.groups) and terrain.grouped[self.free].any()
+        summed = any(group.summed for group in terrain.groups)
+        return summed and bool(terrain.grouped[self.free].any())
 
     def jacobian(self, terrain: Terrain) -> Array:
         """(free, values). A nudge that failed says nothing; with no other, the slope is 0."""

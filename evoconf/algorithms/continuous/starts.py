@@ -23,11 +23,10 @@ def design(terrain: Terrain, count: int, rng: np.random.Generator) -> Array:
 
 @dataclass
 class Draw(Method):
-    """A batch of random points, of which the best is `chosen`."""
+    """A batch of random points."""
 
     around: Samples | None  # if given, only a few of its coordinates are drawn afresh
     by_magnitude: bool  # a range that nearly reaches 0 may be a guess, too wide by decades
-    chosen: Samples | None = None
     done: bool = False
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
@@ -45,4 +44,4 @@ class Draw(Method):
         return terrain.repair(points)
 
     def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
-        self.chosen, self.done = scored.best(), True
+        self.done = True

@@ -6,6 +6,7 @@ import numpy as np
 
 from evoconf.algorithms.continuous.curvature import Damped, RecentSecants, Secant
 from evoconf.algorithms.continuous.quadratic_program import constrained_step
+from evoconf.algorithms.continuous.repair import facing_pairs
 from evoconf.algorithms.continuous.samples import Samples
 from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Array
@@ -14,6 +15,8 @@ from evoconf.core.state import State
 MOST_DENSE = 1000  # variables in a quadratic program
 _MOST_SECANT = 200  # beyond this, a problem without constraints keeps no matrix
 _FIRST_REACH = 0.2
+_AMBITION = 4  # a step's slope may promise this many times the last gain
+_BOLDNESS = 1e5
 
 
 def _empty() -> Array:
@@ -25,6 +28,9 @@ class Stepper(State):
     free: Array  # the columns that it moves
     squares: bool  # it works on the residuals instead of the cost
     relative: bool  # first steps are in proportion to the values, not to their ranges
+    # Begin with far too little curvature. BFGS corrects that at once for each direction that it
+    # tries, and too much only slowly, so this suits narrow valleys.
+    bold: bool
     model: Secant | RecentSecants | Damped | None = None
     gradient: Array = field(default_factory=_empty)
     rows: Array = field(default_factory=_empty)  # (margins, free): their gradients
@@ -34,6 +40,7 @@ class Stepper(State):
     active: Array = field(default_factory=lambda: np.empty(0, int))
     errors: Array | None = None  # of the margins' linear models, at the full step
     move: Array | None = None  # the last one, until the model has learnt from it
+    gain: float = 0  # of the last move, if the next is to be sized by it
     contradictory: bool = False  # no step meets the linear models of all constraints
 
     @property
@@ -92,6 +99,9 @@ class Stepper(State):
         scale = _FIRST_REACH / slope if slope > 1e-150 else 1.0
         if size > _MOST_SECANT and not terrain.constrained and not terrain.groups:
             return RecentSecants(scale)
+        if not terrain.constrained:
+            self.gain = _FIRST_REACH * slope / _AMBITION
+            scale *= _BOLDNESS if self.bold else 1
         return Secant(np.diag(units * scale**0.5))
 
     def _weigh_constraints(self, margins: Array) -> None:
@@ -119,12 +129,16 @@ class Stepper(State):
         rows, least = self.rows, room * np.abs(self.rows).max(axis=1) - here.margins[0]
         if self.errors is not None:
             # A little too far, so that the corrected step is likely to be feasible.
-            least = least - self.errors + 0.05 * np.abs(self.errors) * self._lone(here)
+            beyond = 0.05 * np.abs(self.errors)
+            beyond[facing_pairs(rows)] = 0
+            least = least - self.errors + beyond
         if terrain.groups:
             normals = terrain.normals(point)[:, self.free]
             rows = np.concatenate([rows, normals, -normals])
             least = np.concatenate([least, np.zeros(2 * len(normals))])
         root = model.root(boldness) if isinstance(model, Damped) else model.root
+        if self.gain and (promised := np.sum((self.gradient @ root) ** 2)) > _AMBITION * self.gain:
+            root = root * (_AMBITION * self.gain / promised) ** 0.5
         try:
             step, multipliers, self.active = constrained_step(
                 root, self.gradient, rows, least, low, high, self.active
@@ -132,16 +146,6 @@ class Stepper(State):
         except np.linalg.LinAlgError:
             return np.zeros(len(low)), np.zeros(len(self.rows))
         return step, multipliers[: len(self.rows)]
-
-    def _lone(self, here: Samples) -> Array:
-        """False for the two margins of an equality, whose errors are opposite."""
-        assert self.errors is not None
-        sizes = np.abs(self.errors)
-        order = np.argsort(sizes)
-        twin = np.isclose(self.errors[order[1:]], -self.errors[order[:-1]], rtol=1e-4, atol=0)
-        lone = np.ones(len(sizes), bool)
-        lone[order[1:][twin]] = lone[order[:-1][twin]] = False
-        return lone
 
     def trials(self, terrain: Terrain, here: Samples, lengths: list[float], room: float) -> Array:
         if self.errors is not None or self.squares:
@@ -188,6 +192,8 @@ class Stepper(State):
 
     def accept(self, here: Samples, there: Samples, length: float) -> None:
         self.move = (there.points[0] - here.points[0])[self.free]
+        if self.gain:
+            self.gain = float(here.cost[0] - there.cost[0])
         if isinstance(self.model, Damped):
             self.model.accept(length)
 

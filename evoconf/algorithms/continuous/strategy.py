@@ -13,6 +13,7 @@ from evoconf.core.state import State
 
 _BEND = 0.02  # within this of a bound, a coordinate is bent so as to touch it smoothly
 _CHECK_EVERY = 4
+MOST_FULL = 100  # variables for which a hybrid search keeps a full covariance
 
 
 def fold(shares: Array) -> Array:
@@ -90,7 +91,7 @@ class Strategy(State):
         return self.place(space, mean[None], picks)
 
     def learn(self, space: Space, cost: Array, violation: Array, rival: float = math.inf) -> None:
-        """Update from the scores of the last draws, and set `done` when there is no point going on."""
+        """Update from the scores of the last draws; sets `done` when going on is pointless."""
         order = np.lexsort((cost, violation))
         self.gaussian.update(self.normals[order], 1.0 if self.stretch is None else self.stretch)
         if len(self.chances):

@@ -6,7 +6,7 @@ import numpy as np
 
 from evoconf.core.population import Array
 from evoconf.formula.functions import apply, call
-from evoconf.formula.graph import Node, constant
+from evoconf.formula.graph import Node, constant, walk
 from evoconf.problem.constraints import Constraint
 from evoconf.problem.goals import Goals
 
@@ -41,7 +41,7 @@ def residuals(goals: Goals) -> Node:
         elif split and node.op in ("add", "sub"):
             node, sign = split[0], sign if node.op == "add" or split[2] else -sign
         elif split and (node.op == "mul" or (node.op == "div" and split[2])):
-            node, sign = split[0], sign * np.sign(split[1])
+            node, sign = split[0], sign * float(np.sign(split[1]))
         elif split and node.op == "pow" and split[2] and 0 < split[1] <= 1:
             node = split[0]
         else:
@@ -51,7 +51,8 @@ def residuals(goals: Goals) -> Node:
 
 def _squared_terms(root: Node) -> list[Node] | None:
     """Terms whose squares add up to `root`, but for a constant."""
-    terms, waiting = [], [(root, np.ones(()))]
+    terms: list[Node] = []
+    waiting = [(root, np.ones(()))]
     for _ in range(10_000):  # shared subformulas can make a small graph a huge tree
         if not waiting:
             return terms
@@ -89,6 +90,15 @@ def margins(constraints: Sequence[Constraint]) -> Node:
     return _joined([piece for part in parts for piece in _pieces(part, "min", _DEPTH)])
 
 
+def has_equality(constraint: Constraint) -> bool:
+    """Whether it compares numbers that are not whole with `==`."""
+    nodes = walk([constraint.node])
+    return any(
+        n.op == "eq" and not all(arg.whole or arg.value is not None for arg in n.args)
+        for n in nodes
+    )
+
+
 def _pieces(node: Node, extreme: str, depth: int) -> list[Node]:
     """Nodes whose smallest (or, for "max", largest) element is that of `node`."""
     opposite = "max" if extreme == "min" else "min"
@@ -98,7 +108,7 @@ def _pieces(node: Node, extreme: str, depth: int) -> list[Node]:
 
     if depth <= 0 or node.value is not None:
         return [node]
-    if node.op == "ravel" and depth == _DEPTH:
+    if node.op == "reshape" and depth == _DEPTH:
         return inner(node.args[0])
     if node.op == "abs" and extreme == "max":
         return [node.args[0], apply("neg", node.args[0])]

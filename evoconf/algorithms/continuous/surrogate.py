@@ -1,6 +1,7 @@
 """Bayesian optimisation, for the first calls of a small budget."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -192,7 +193,7 @@ class _Belief:
         return pool[picks]
 
 
-def _warped(costs: Array, model) -> Array:
+def _warped(costs: Array, model: Callable[[Array], Kriging]) -> Array:
     """The costs, or the logarithm of their height above some floor: whichever is likeliest."""
     heights = costs / 2 - costs.min() / 2
     if not heights.any():
