@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from evoconf.algorithms.base import Algorithm, Search
-from evoconf.algorithms.equations.finder import Finder, Findings
 from evoconf.core.component import Count
 from evoconf.core.errors import RecipeError
 from evoconf.core.population import Genes, Population
@@ -20,6 +19,9 @@ from evoconf.trees import printing
 from evoconf.trees.expression import to_genes
 from evoconf.trees.field import TreeBlock, TreeField
 from evoconf.trees.measures import ERRORS
+
+if TYPE_CHECKING:
+    from evoconf.algorithms.equations.finder import Finder, Findings
 
 
 def measures_used(problem: Problem) -> set[str]:
@@ -80,7 +82,7 @@ class Equations(Algorithm, name="equations"):
 
 @dataclass
 class EquationState(State):
-    found: Findings
+    found: "Findings"
     best_start: Population | None = None
     winner: Population | None = None
     agreed: bool = False  # the recipe's own formulas also favour the search's first choice
@@ -96,11 +98,15 @@ class EquationSearch(Search):
         self._field, self._rows = field, field.training
 
     @cached_property
-    def _finder(self) -> Finder:
+    def _finder(self) -> "Finder":
+        from evoconf.algorithms.equations.finder import Finder
+
         field = self._field
         return Finder(self._rows, field.vocabulary, field.max_size, field.max_depth)
 
     def start(self, rng: np.random.Generator) -> EquationState:
+        from evoconf.algorithms.equations.finder import Findings
+
         return EquationState(Findings())
 
     def ask(self, state: EquationState, rng: np.random.Generator) -> Genes:
@@ -148,7 +154,9 @@ class EquationSearch(Search):
         for row, tree in zip(table, trees, strict=True):
             row["formula"] = printing.python(tree, self._field.names)
         front: list[dict[str, Any]] = []
-        for row in sorted(table, key=lambda row: (row["nodes"], row["rmse"])):
-            if row is table[0] or row["rmse"] < min((r["rmse"] for r in front), default=np.inf):
+        winner, *others = table
+        others = [row for row in others if row["nodes"] != winner["nodes"]]
+        for row in sorted([winner, *others], key=lambda row: (row["nodes"], row["rmse"])):
+            if row is winner or row["rmse"] < min((r["rmse"] for r in front), default=np.inf):
                 front.append(row)
         return {"fits": state.found.fits, "accuracy_against_size": front}

@@ -12,7 +12,7 @@ import numpy as np
 
 from evoconf.core.population import Array
 from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import GROUP, ONE, Factor, Term, product
+from evoconf.trees.algebra import GROUP, ONE, Factor, Term, multiply, product
 from evoconf.trees.expression import compute
 from evoconf.trees.spelling import Vocabulary
 
@@ -119,6 +119,14 @@ def _log_of_one_plus(u: Term) -> Factor:
     return Factor(codes.LOG, (ONE, u))
 
 
+def _bell(u: Term) -> Factor:
+    return Factor(codes.EXP, (multiply(u, u).times(-25.0), u.times(50.0), Term(-25.0)))
+
+
+def _peak(u: Term) -> Factor:
+    return Factor(GROUP, (multiply(u, u).times(50.0), u.times(-100.0), Term(51.0)), -1.0)
+
+
 def _quick(function: np.ufunc) -> Callable[[Array], Array]:
     """NumPy vectorises these in single precision only, which is enough to rank by."""
     return lambda u: function(u.astype(np.float32)).astype(np.float64)
@@ -140,6 +148,8 @@ _SHAPES = [
     ),
     Shape(codes.LOG, 3, _typical, np.log1p, _log_of_one_plus, False, True),
     Shape(codes.LOG, 2, _above_one, np.log, _of(codes.LOG), False, True),
+    Shape(codes.EXP, 4, _crossing_one, lambda u: np.exp(-25 * np.fmin((u - 1) ** 2, 9)), _bell),
+    Shape(codes.DIV, 4, _crossing_one, lambda u: 1 / (1 + 50 * (u - 1) ** 2), _peak),
     Shape(codes.SIN, 3, _frequency, _quick(np.sin), _of(codes.SIN)),
     Shape(codes.COS, 3, _frequency, _quick(np.cos), _of(codes.COS)),
     Shape(codes.TAN, 3, _below_one, np.tan, _of(codes.TAN), True, True),

@@ -166,7 +166,9 @@ class Revision:
         if chance < 0.85:  # and u is log(e * u)
             logarithm = Factor(codes.LOG, tuple(t.times(math.e) for t in unit), power, free)
             return place.put(alone(logarithm, scale))
-        return place.put(alone(Factor(GROUP, base if code == codes.INPUT else inner, power, free)))
+        if code == codes.INPUT:
+            return self._with_power(place, -power)
+        return place.put(alone(Factor(GROUP, inner, power, free)))  # without its function
 
 
 def _freed(terms: Sum, positive: list[int], everything: bool) -> Sum:

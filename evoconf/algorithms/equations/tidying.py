@@ -65,6 +65,11 @@ def _normalised(factor: Factor) -> tuple[float, Factor]:
     if factor.code == codes.INPUT:
         return 1.0, factor
     inner = normalised(factor.inner)
+    sizes = {abs(part.power) for part in inner[0].factors}
+    if factor.code == codes.LOG and len(inner) == 1 and sizes in ({0.5}, {1.5}, {3.0}):
+        root = sizes.pop()  # log(sqrt(a/b)) is log(a/b)/2
+        plain = product(1.0, [Factor(GROUP, inner, 1 / root)], inner[0].free)
+        return real_power(root, factor.power), factor._replace(inner=(plain,))
     whole = factor.power.is_integer() and not factor.free
     pivot = _pivot(inner, whole)
     scale, outside = 1.0, 1.0
