@@ -7,4 +7,4 @@ data:
 genome:
   curve: {type: tree, table: tests, target: head, holdout: 0.25}
 termination:
-  generations: 20
+  generations: 10

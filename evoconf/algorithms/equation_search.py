@@ -77,7 +77,7 @@ class Equations(Algorithm, name="equations"):
         return EquationSearch(self, problem)
 
     def default_limit(self, problem: Problem) -> dict[str, Any]:
-        return {"generations": 80}
+        return {"generations": 40}
 
 
 @dataclass
@@ -92,6 +92,10 @@ class EquationSearch(Search):
     """A generation is a fixed amount of work, after which the formulas on the front are scored."""
 
     def __init__(self, settings: Equations, problem: Problem) -> None:
+        # Loaded only for recipes that use it, but before a checkpoint names its states.
+        from evoconf.algorithms.equations import finder
+
+        self._new_finder, self._new_findings = finder.Finder, finder.Findings
         (field,) = problem.genome.fields.values()
         assert isinstance(field, TreeField) and field.training is not None
         self._settings, self._problem = settings, problem
@@ -99,15 +103,11 @@ class EquationSearch(Search):
 
     @cached_property
     def _finder(self) -> "Finder":
-        from evoconf.algorithms.equations.finder import Finder
-
         field = self._field
-        return Finder(self._rows, field.vocabulary, field.max_size, field.max_depth)
+        return self._new_finder(self._rows, field.vocabulary, field.max_size, field.max_depth)
 
     def start(self, rng: np.random.Generator) -> EquationState:
-        from evoconf.algorithms.equations.finder import Findings
-
-        return EquationState(Findings())
+        return EquationState(self._new_findings())
 
     def ask(self, state: EquationState, rng: np.random.Generator) -> Genes:
         field, found, trees = self._field, state.found, []
@@ -142,6 +142,7 @@ class EquationSearch(Search):
         return state.winner if self._settings.parsimony else None
 
     def details(self, state: EquationState) -> dict[str, Any]:
+        self._finder.rest()  # the run has stopped
         trees = [self._field.simplified(tree) for tree in self._finder.shortlist(state.found)]
         genes = to_genes(trees, max(tree.size for tree in trees))
         table: list[dict[str, Any]] = [

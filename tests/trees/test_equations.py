@@ -3,6 +3,7 @@ import pytest
 
 import evoconf
 from evoconf.algorithms.equations import finder
+from evoconf.algorithms.equations.partner import Partner
 from evoconf.kernels import tree_codes as codes
 from evoconf.trees.expression import CODE_OF
 from evoconf.trees.parsing import parse
@@ -39,7 +40,7 @@ def test_a_law_is_found_as_a_person_writes_it_and_ends_the_run(recipe_for, in_nu
 
 def test_keplers_six_planets_give_the_three_halves_power(published, recipe_for):
     table = str(published / "regression/first-principles/kepler.csv")
-    formula = evoconf.run(recipe_for(table, short(15), target="P")).best["fields"]["f"]
+    formula = evoconf.run(recipe_for(table, short(8), target="P")).best["fields"]["f"]
     coefficient, _, rest = formula.partition("*")
     assert rest == "a**1.5" and float(coefficient) == pytest.approx(365.25, rel=0.01)
 
@@ -47,7 +48,7 @@ def test_keplers_six_planets_give_the_three_halves_power(published, recipe_for):
 def test_noise_does_not_lengthen_the_winner(recipe_for, in_numpy):
     columns, law = drawn(x=(0.1, 5), z=(1, 3), idle=(0, 1)), "x*z/(x + 0.8)"
     y = in_numpy(law, columns) + 0.03 * noise()
-    result = evoconf.run(recipe_for(columns | {"y": y}, short(12)))
+    result = evoconf.run(recipe_for(columns | {"y": y}, short(6)))
     formula, new = result.best["fields"]["f"], drawn(seed=1, x=(0.1, 7), z=(1, 4))
     assert len(formula) < 25
     assert in_numpy(formula, new) == pytest.approx(in_numpy(law, new), abs=0.04)
@@ -60,7 +61,7 @@ def test_noise_does_not_lengthen_the_winner(recipe_for, in_numpy):
 
 
 def test_pure_noise_gives_a_constant(recipe_for):
-    result = evoconf.run(recipe_for(drawn(x=(0, 5), z=(1, 2)) | {"y": 3 + noise()}, short(8)))
+    result = evoconf.run(recipe_for(drawn(x=(0, 5), z=(1, 2)) | {"y": 3 + noise()}, short(5)))
     assert float(result.best["fields"]["f"]) == pytest.approx(3, abs=0.2)
 
 
@@ -92,7 +93,7 @@ def test_a_fit_is_exact_only_if_it_is_so_on_every_row_of_a_long_table(recipe_for
 def test_the_search_keeps_to_the_trees_settings(recipe_for, tree):
     columns = drawn(60, x=(0.5, 4), z=(-1, 1))
     columns["y"] = columns["x"] ** 1.3 * np.sin(3 * columns["z"]) + 0.1 * noise(60)
-    pipeline = evoconf.load(recipe_for(columns, short(4, minimize="mse(f) + 0*nodes(f)"), **tree))
+    pipeline = evoconf.load(recipe_for(columns, short(3, minimize="mse(f) + 0*nodes(f)"), **tree))
     pipeline.run()
     field = pipeline.problem.genome.fields["f"]
     allowed = {CODE_OF[name] for name in tree.get("functions", CODE_OF)}
@@ -134,15 +135,41 @@ def test_the_recipes_own_formulas_have_the_last_word(recipe_for):
 def test_a_budget_of_evaluations_limits_the_fits(recipe_for):
     top = {"termination": {"evaluations": 1500}}
     result = evoconf.run(recipe_for(drawn(x=(0, 5)) | {"y": noise()}, top))
-    assert result.stopped_by == "fits" and result.generations < 8
+    assert result.stopped_by == "fits" and result.generations < 5
 
 
-def test_neither_cores_nor_a_pause_change_the_course(recipe_for, tmp_path, cli, monkeypatch):
+@pytest.fixture
+def noisy():
     columns = drawn(80, x=(0.5, 4), z=(1, 2))
-    columns["y"] = np.log(columns["x"] + columns["z"]) + 0.1 * noise(80)
-    evoconf.run(recipe_for(columns, short(5)), out=tmp_path / "paused")
-    assert cli("resume", "paused", "--set", "termination.generations=9").returncode == 0
-    monkeypatch.setattr(finder, "cores", lambda: 1)
-    evoconf.run(recipe_for(columns, short(9)), out=tmp_path / "whole")
+    return columns | {"y": np.log(columns["x"] + columns["z"]) + 0.1 * noise(80)}
+
+
+def test_a_pause_does_not_change_the_course(recipe_for, noisy, tmp_path, cli):
+    evoconf.run(recipe_for(noisy, short(3)), out=tmp_path / "paused")
+    assert cli("resume", "paused", "--set", "termination.generations=5").returncode == 0
+    evoconf.run(recipe_for(noisy, short(5)), out=tmp_path / "whole")
     histories = [(tmp_path / run / "history.csv").read_text() for run in ("paused", "whole")]
     assert histories[0] == histories[1]
+
+
+def test_a_second_process_changes_nothing_even_if_it_dies(recipe_for, noisy, monkeypatch):
+    monkeypatch.setattr(finder, "cores", lambda: 1)
+    alone = evoconf.run(recipe_for(noisy, short(7)))
+    ask, shared = Partner.ask, []
+
+    def ask_when_ready(partner, *request):
+        if partner._built is None:
+            partner._start()
+        assert partner._built.result()
+        if len(shared) == 3:
+            partner._process.kill()
+        answer = ask(partner, *request)
+        shared.append((answer() is not None, partner._process))
+        return answer
+
+    monkeypatch.setattr(finder, "cores", lambda: 2)
+    monkeypatch.setattr(Partner, "ask", ask_when_ready)
+    together = evoconf.run(recipe_for(noisy, short(7)))
+    assert [answered for answered, _ in shared] == [True, True, True, False, False]
+    assert (together.history, together.search) == (alone.history, alone.search)
+    assert shared[0][1].returncode is not None

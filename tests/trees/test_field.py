@@ -131,7 +131,7 @@ def test_a_tree_and_a_number_evolve_together_through_python():
     [("classic/quadratic", "quadratic"), ("rate-law", "reaction"), ("pump-curve", "pump")],
 )
 def test_shipped_recipes_print_what_they_report(root, in_numpy, name, file):
-    pipeline = evoconf.load(root / f"recipes/{name}.yaml", overrides={"termination.generations": 6})
+    pipeline = evoconf.load(root / f"recipes/{name}.yaml", overrides={"termination.generations": 3})
     (field,), best = pipeline.problem.genome.fields.values(), pipeline.run().best
     table, details = read_table(root / f"recipes/data/{file}.csv"), best["details"][field.name]
     misses = in_numpy(best["fields"][field.name], {n: table[n] for n in table.names})

@@ -1,9 +1,7 @@
 """One search: takes formulas from a pool, varies them, fits the children and returns the good."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +13,6 @@ from evoconf.algorithms.equations.growth import Growth
 from evoconf.algorithms.equations.places import Places
 from evoconf.algorithms.equations.pool import FormulaPool, complexities
 from evoconf.algorithms.equations.revision import Revision
-from evoconf.core.population import Array
 from evoconf.kernels import tree_codes as codes
 from evoconf.trees.algebra import Sum, expanded
 from evoconf.trees.fitting import Sample
@@ -24,8 +21,6 @@ from evoconf.trees.tape import Reading, to_tapes
 
 # Work is counted, never timed. A unit is about a nanosecond of one core.
 _WORK_PER_PARENT, _WORK_PER_NODE, _PASSES_PER_UNIT = 600_000, 1500, 4
-
-Fitted = tuple[list[Array], Array, Array, Array]  # what `FormulaPool.add` takes
 
 
 @dataclass(frozen=True)
@@ -61,21 +56,12 @@ class Explorer:
         self._positive = language.positive if language.vocabulary.any_power else []
         self.work, self.fits = 5 * self._atoms.values.size, 0
 
-    def plant(self, models: Sequence[Sum], rng: np.random.Generator) -> None:
-        self._gather([self._fitting(models, rng)])
+    def advance(self, parents: int, ceiling: float, rng: np.random.Generator) -> None:
+        rows = self.pool.choose(parents, ceiling, rng)
+        self.fit([child for row in rows for child in self._children(row, ceiling, rng)], rng)
 
     def news(self) -> list[Sum]:
         return [Reading(tape).model for tape in self.pool.news(self.sample.exact)]
-
-    def advance(
-        self, parents: int, ceiling: float, rng: np.random.Generator, helpers: Executor | None
-    ) -> None:
-        """Helpers fit one parent's children while the next one's are being built."""
-        jobs = []
-        for row in self.pool.choose(parents, ceiling, rng):
-            job = self._fitting(self._children(row, ceiling, rng), rng)
-            jobs.append(helpers.submit(job).result if helpers else job)
-        self._gather(jobs)
 
     def _children(self, row: int, ceiling: float, rng: np.random.Generator) -> list[Sum]:
         pool, effort = self.pool, self.effort
@@ -97,37 +83,21 @@ class Explorer:
         self.work += growth.work + self._atoms.values.size
         return children
 
-    def _fitting(
-        self, models: Sequence[Sum], rng: np.random.Generator
-    ) -> Callable[[], tuple[Fitted, int]]:
-        """A job that fits those of the models that are allowed and new. It draws nothing."""
-        language = self.language
+    def fit(self, models: Sequence[Sum], rng: np.random.Generator) -> None:
+        """Fit those of the models that are allowed and new, and offer them to the pool."""
+        language, effort, exact = self.language, self.effort, self.sample.exact
         tapes, starts = to_tapes(models)
         # A power such as 1.503 was fitted once, however it got here, and must be paid for.
         code, value, free = tapes.T
         free[(code == codes.RAISE) & (value % 0.5 != 0)] = 1
-        self.work += _WORK_PER_NODE * len(tapes)
         sizes, marks = np.diff(starts), kernels.tree_shapes.fingerprints(tapes, starts)
         wanted = self.pool.worth_fitting(marks, rng) & (sizes <= language.nodes + 2)
         wanted &= language.vocabulary.can_spell(tapes, starts)
-        wanted &= np.add.reduceat(tapes[:, codes.FREE], starts[:-1]) <= language.constants
+        wanted &= np.add.reduceat(free, starts[:-1]) <= language.constants
         tapes, starts = tapes[wanted.repeat(sizes)], np.append(0, sizes[wanted].cumsum())
-        self.fits += len(starts) - 1
-        return partial(self._fit, tapes, starts, marks[wanted])
-
-    def _fit(self, tapes: Array, starts: Array, marks: Array) -> tuple[Fitted, int]:
-        losses, work = self.sample.fit(tapes, starts, self.effort.steps, self.effort.tolerance)
-        apart = [tapes[start:end] for start, end in pairwise(starts.tolist())]
-        return (
-            apart,
-            marks,
-            complexities(tapes, starts),
-            np.maximum(losses, self.sample.exact),
-        ), work
-
-    def _gather(self, jobs: Sequence[Callable[[], tuple[Fitted, int]]]) -> None:
-        fitted, work = zip(*(job() for job in jobs), strict=True)
-        self.work += sum(work) // _PASSES_PER_UNIT
-        tapes = [tape for some in fitted for tape in some[0]]
-        marks, costs, losses = (np.concatenate([some[k] for some in fitted]) for k in (1, 2, 3))
-        self.pool.add(tapes, marks, costs, losses, self.sample.exact)
+        losses, work = self.sample.fit(tapes, starts, effort.steps, effort.tolerance)
+        self.work += _WORK_PER_NODE * len(code) + work // _PASSES_PER_UNIT
+        self.fits += len(losses)
+        apart = [tapes[start:end].copy() for start, end in pairwise(starts.tolist())]
+        costs = complexities(tapes, starts)
+        self.pool.add(apart, marks[wanted], costs, np.maximum(losses, exact), exact)

@@ -56,7 +56,7 @@ class Judge:
                 survey = self.sample.survey(survey.tape, 100)
             if survey.loss < math.inf:
                 front = self._with(front, self._assess(survey))
-        return _unbeaten([self.tidied(front[0]), *front[1:]]) if front else []
+        return unbeaten([self.tidied(front[0]), *front[1:]]) if front else []
 
     def tidied(self, equation: Equation) -> Equation:
         """With round constants, if the formula is no worse for them."""
@@ -87,7 +87,7 @@ class Judge:
     def _with(self, front: list[Equation], equation: Equation) -> list[Equation]:
         if self.is_exact(equation):
             equation = self.tidied(equation)
-        elif not any(one is equation for one in _unbeaten([*front, equation])):
+        elif not any(one is equation for one in unbeaten([*front, equation])):
             return front
         equation = self._verified(equation)
         if equation.loss == math.inf:
@@ -99,7 +99,7 @@ class Judge:
             equation.price += equation.evidence * math.log(_WILDNESS)
             if front and equation.length >= front[0].length:
                 return front
-        return _unbeaten([*front, equation])
+        return unbeaten([*front, equation])
 
     def _verified(self, equation: Equation) -> Equation:
         """With the size and loss of the tree itself on every row; past a limit, no finite loss."""
@@ -115,7 +115,7 @@ def _cost(tape: Array) -> float:
     return complexities(tape, np.array([0, len(tape)])).item()
 
 
-def _unbeaten(equations: list[Equation]) -> list[Equation]:
+def unbeaten(equations: list[Equation]) -> list[Equation]:
     """The winner, then by size those that are more accurate than every smaller one."""
     winner = min(equations, key=lambda one: (one.length, one.size))
     kept, least = [winner], math.inf

@@ -4,7 +4,6 @@ Few rows are enough to tell a law from a near miss, and a fresh start escapes a 
 misses.
 """
 
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -35,6 +34,7 @@ _CEILING, _CEILING_PER_INPUT = 9.0, 2.0  # of complexity
 
 @dataclass
 class Scout(State):
+    head_start: int = 0  # on the round of outlooks
     turn: int = 0  # counted from 1
     order: Array = field(default_factory=lambda: np.empty(0, np.int64))  # the rows that it may use
     powers: Array = field(default_factory=lambda: np.empty(0))  # divided out of the target
@@ -42,13 +42,18 @@ class Scout(State):
     spent: int = 0
     done: bool = True
 
+    def successor(self, order: Array, powers: Array) -> "Scout":
+        return Scout(self.head_start, self.turn + 1, order[:128], powers, done=False)
+
 
 class Expedition:
     """A scout at work on a table."""
 
     def __init__(self, scout: Scout, rows: Rows, language: Language) -> None:
         self.scout, self._rows = scout, peeled(rows, scout.powers)
-        self._view, dialect = outlook(scout.turn - 1, self._rows.target, language.vocabulary)
+        self._view, dialect = outlook(
+            scout.head_start + scout.turn - 1, self._rows.target, language.vocabulary
+        )
         staying = np.flatnonzero(np.isnan(scout.powers)).tolist()
         positive = [column for column in language.positive if column in staying]
         language = replace(language, vocabulary=dialect, positive=positive)
@@ -60,20 +65,18 @@ class Expedition:
         # Lives of 1, 2, 1, 4, 1, 2, 1, 8...: whatever length suits the table gets its share.
         self._life = _SHORTEST_LIFE * (scout.turn & -scout.turn if dialect.nested else 0.5)
 
-    def explore(
-        self, work: int, ceiling: float, rng: np.random.Generator, helper: Executor | None
-    ) -> list[Sum]:
+    def explore(self, work: int, ceiling: float, rng: np.random.Generator) -> list[Sum]:
         """Do about this much work, and return what is new as formulas for the real target."""
         scout, explorer = self.scout, self.explorer
         pool, exact = scout.pool, explorer.sample.exact
         if not scout.spent:
-            explorer.plant(first_guesses(explorer.sample, explorer.language), rng)
+            explorer.fit(first_guesses(explorer.sample, explorer.language), rng)
         while explorer.work < work:
             worn_out = scout.spent + explorer.work >= self._life
             scout.done = worn_out or not pool.tapes or bool(pool.losses.min() <= exact)
             if scout.done:
                 break
-            explorer.advance(4, min(ceiling, self._ceiling), rng, helper)
+            explorer.advance(4, min(ceiling, self._ceiling), rng)
         scout.spent += explorer.work
         models = [self._view.restore(model, self._rows.target) for model in explorer.news()]
         return [unpeeled(model, scout.powers) for model in models]
