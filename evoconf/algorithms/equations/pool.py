@@ -18,7 +18,6 @@ _COSTS[[codes.CONSTANT, codes.SCALE]] = 1.0
 _COSTS[[codes.INPUT, codes.RAISE]] = 0.5, 0.25
 _COSTS[[codes.SIN, codes.COS, codes.TAN, codes.TANH]] = 0.9
 LINEAR_TERM = float(_COSTS[codes.SCALE] + _COSTS[codes.INPUT])
-_BIAS = 1
 
 
 def complexities(tapes: Array, starts: Array) -> Array:
@@ -77,7 +76,7 @@ class FormulaPool(State):
 
     def choose(self, count: int, ceiling: float, rng: np.random.Generator) -> list[int]:
         """Those that few others beat and that have had few turns, up to a complexity."""
-        delay = (1 + self.ranks) * (1 + self.visits) ** 1.5 * (2 + self.costs) ** _BIAS
+        delay = (1 + self.ranks) * (1 + self.visits) ** 1.5 * (2 + self.costs)
         delay *= np.exp(0.5 * rng.standard_normal(len(delay))) * np.where(
             self.costs > ceiling, 1e9, 1
         )

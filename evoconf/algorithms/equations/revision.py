@@ -66,9 +66,15 @@ class Revision:
             yield _rounded(self.places.model, self.random.choice((0.02, 0.1, 0.25, 0.5)))
 
     def different(self, wanted: int) -> Iterator[Sum]:
+        steep = self._steep_inputs()
         for _ in range(wanted):
-            chance = self.random.random()
-            if chance < 0.15:
+            chance = self.random.uniform(-0.4 if steep else 0.0, 1.0)
+            if chance < 0:
+                place, way = self.random.choice(steep), self.random.choice((-1.0, -1.0, 1.0))
+                yield _exponential(
+                    self.places.model, place.part.inner, self._typical(place.node), way
+                )
+            elif chance < 0.15:
                 yield _freed(self.places.model, self.positive, self.random.random() < 0.5)
             elif chance < 0.3:
                 yield self._rewrap(self.random.choice(self.places.sums))
@@ -76,6 +82,12 @@ class Revision:
                 yield self._change_term(self.random.choice(self.places.terms))
             else:
                 yield self._change_factor(self.random.choice(self.places.factors))
+
+    def _steep_inputs(self) -> list[Place]:
+        inputs = [place for place in self.places.factors if place.part.code == codes.INPUT]
+        return [
+            place for place in inputs if _is_steep(place.part) and place.part.inner in self.positive
+        ]
 
     def _typical(self, node: int) -> float:
         values = self.survey.values[node]
@@ -169,6 +181,28 @@ class Revision:
         if code == codes.INPUT:
             return self._with_power(place, -power)
         return place.put(alone(Factor(GROUP, inner, power, free)))  # without its function
+
+
+def _is_steep(factor: Factor) -> bool:
+    return abs(factor.power) > 3
+
+
+def _exponential(terms: Sum, column: int, typical: float, way: float) -> Sum:
+    """Turn every steep power of an input into exp(k*x) or, with `way` -1, into exp(k/x)."""
+
+    def changed(factor: Factor) -> list[Factor]:
+        if factor.code != codes.INPUT:
+            return [factor._replace(inner=_exponential(factor.inner, column, typical, way))]
+        if factor.inner != column or not _is_steep(factor):
+            return [factor]
+        rate = factor.power * way
+        varying = Term(rate * typical**-way, (Factor(codes.INPUT, column, way),))
+        return [Factor(codes.EXP, (varying, Term(factor.power * math.log(typical) - rate)))]
+
+    return total(
+        product(term.coefficient, [new for old in term.factors for new in changed(old)])
+        for term in terms
+    )
 
 
 def _freed(terms: Sum, positive: list[int], everything: bool) -> Sum:
