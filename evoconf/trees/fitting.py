@@ -35,11 +35,18 @@ class Survey:
     @cached_property
     def basis(self) -> Array:
         """Orthonormal rows that span all that tuning the free values can change."""
-        _, strengths, directions = np.linalg.svd(unit_rows(self.jacobian)[0], full_matrices=False)
+        _, strengths, directions = np.linalg.svd(_unit_rows(self.jacobian)[0], full_matrices=False)
         return directions[strengths > 1e-10]
 
 
-def unit_rows(matrix: Array) -> tuple[Array, Array]:
+def play(jacobian: Array) -> Array:
+    """How far each free value can move, the others following, for one unit of loss."""
+    columns, lengths = _unit_rows(jacobian)
+    mixes, strengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return np.linalg.norm(mixes / np.maximum(strengths, 1e-8), axis=1) / lengths
+
+
+def _unit_rows(matrix: Array) -> tuple[Array, Array]:
     """The rows scaled to length 1, or to 0 where that is impossible, and their lengths."""
     lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
     lengths[~(lengths > 0)] = np.inf

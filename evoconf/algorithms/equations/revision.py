@@ -22,18 +22,16 @@ from evoconf.trees.algebra import (
     real_power,
     total,
 )
-from evoconf.trees.fitting import Survey, unit_rows
+from evoconf.trees.fitting import Survey, play
 
 
 def uncertainties(survey: Survey, places: Places) -> Array:
-    """By node: how far a free value can move, the others following, for one unit of loss."""
+    """The `play` of each free value, by node."""
     # A bracket's scale can be traded for the coefficient outside it, so one term stands still.
     anchors = {place.node + (len(place.part.inner) > 1) for place in places.groups()}
     moving = [k for k, node in enumerate(survey.free.tolist()) if node not in anchors]
-    columns, lengths = unit_rows(survey.jacobian[moving])
-    inverse = np.linalg.inv(columns @ columns.T + 1e-13 * np.eye(len(moving)))
     found = np.full(len(survey.tape), np.nan)
-    found[survey.free[moving]] = np.sqrt(np.abs(inverse.diagonal())) / lengths
+    found[survey.free[moving]] = play(survey.jacobian[moving])
     return found
 
 
@@ -44,18 +42,18 @@ class Revision:
 
     def smaller(self, wanted: int) -> Iterator[Sum]:
         """The simplifications that should cost the least accuracy, and a few others."""
-        play = uncertainties(self.survey, self.places).tolist()
+        leeway = uncertainties(self.survey, self.places).tolist()
         options: list[tuple[float, Callable[[], Sum]]] = []
         for place in self.places.terms:
             if len(self.places.model) > 1 or place.node:
-                harm = abs(place.part.coefficient) / (play[place.node] or math.nan)
+                harm = abs(place.part.coefficient) / (leeway[place.node] or math.nan)
                 options.append((harm, place.put))
         for place in self.places.factors:
             power = place.part.power
             options.append((math.nan, partial(self._with_power, place, 0.0)))
             if place.part.free:
                 for simple in {float(round(power)), round(2 * power) / 2}:
-                    harm = abs(power - simple) / (play[place.node - 1] or math.nan)
+                    harm = abs(power - simple) / (leeway[place.node - 1] or math.nan)
                     options.append((harm, partial(self._with_power, place, simple)))
         ranked = sorted((o for o in options if not math.isnan(o[0])), key=lambda o: o[0])
         chosen = ranked[: wanted // 2]

@@ -18,12 +18,13 @@ from evoconf.trees.algebra import (
     real_power,
     total,
 )
-from evoconf.trees.fitting import Sample, Survey, unit_rows
+from evoconf.trees.fitting import Sample, Survey, play
 from evoconf.trees.tape import Reading, to_tape
 
 # Rounding all constants may add this share of the loss, divided by the number of rows: a twentieth
 # of what one useless constant would take off it.
 _SLACK = 0.05
+_MOST_DIGITS = 9  # rounding to more would use up the slack that a short constant needs
 _SCALABLE = (GROUP, codes.ABS, codes.MIN, codes.MAX)  # f(k*u) is k*f(u) for positive k
 
 
@@ -108,7 +109,8 @@ def snapped(sample: Sample, model: Sum) -> Survey:
     # Powers first: once they are round, the coefficients often are too.
     for node in sorted(survey.free, key=lambda node: survey.tape[node, codes.CODE] != codes.RAISE):
         allowed = sample.exact if exact else survey.loss + share
-        reach = _play(survey, node) * math.sqrt(max(allowed - survey.loss, 0.0))
+        reach = play(survey.jacobian)[survey.free == node].item()
+        reach *= math.sqrt(max(allowed - survey.loss, 0.0))
         for _, value in zip(
             range(3), _simple_near(survey.tape.item(node, codes.VALUE), reach), strict=False
         ):
@@ -121,18 +123,10 @@ def snapped(sample: Sample, model: Sum) -> Survey:
     return sample.survey(to_tape(normalised(Reading(survey.tape).model)))
 
 
-def _play(survey: Survey, node: int) -> float:
-    """How far a free value can move, the others following, for one unit of loss."""
-    columns, lengths = unit_rows(survey.jacobian)
-    own = survey.free == node
-    inverse = np.linalg.solve(columns @ columns.T + 1e-15 * np.eye(len(columns)), own)
-    return math.sqrt(abs(inverse[own].item())) / lengths[own].item()
-
-
 def _simple_near(value: float, reach: float) -> Iterator[float]:
     if not math.isfinite(value):
         return
-    digits = [float(f"{value:.{count}e}") for count in range(12)]
+    digits = [float(f"{value:.{count}e}") for count in range(_MOST_DIGITS)]
     fraction = float(Fraction(value).limit_denominator(12))
     turns = math.pi * float(Fraction(value / math.pi).limit_denominator(4))
     special = [fraction, turns] if reach < 1e-7 * abs(value) else []
