@@ -18,6 +18,11 @@ def usual_population(size: int) -> int:
     return 4 + int(3 * math.log(size))
 
 
+def usual_sigma(size: int) -> float:
+    """With many variables the best step is shorter, and one that is too long shrinks slowly."""
+    return round(min(0.25, 2.5 / math.sqrt(size)), 4)
+
+
 class CmaEs(Algorithm, name="cmaes"):
     """CMA-ES with the active update, and restarts that double the population."""
 
@@ -27,7 +32,12 @@ class CmaEs(Algorithm, name="cmaes"):
     population: PopulationSize | None = Field(
         None, description="Candidates in a generation; by default 4 + 3 ln(variables)."
     )
-    sigma: float = Field(0.25, gt=0, le=1, description="The first step, as a share of each range.")
+    sigma: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="The first step, as a share of each range; by default 0.25 up to 100 variables.",
+    )
     restarts: Whole = Field(9, ge=0, description="How often to begin again after converging.")
     covariance: Literal["full", "diagonal"] | None = Field(
         None, description=f"By default `full` up to {_MOST_FULL} variables, then `diagonal`."
@@ -37,13 +47,14 @@ class CmaEs(Algorithm, name="cmaes"):
         size = problem.genome.width
         return self.replace(
             population=self.population or usual_population(size),
+            sigma=self.sigma or usual_sigma(size),
             covariance=self.covariance or ("full" if size <= _MOST_FULL else "diagonal"),
         )
 
     def bind(self, problem: Problem) -> Search:
         from evoconf.algorithms.continuous.classic import RestartedStrategy
 
-        assert self.population
+        assert self.population and self.sigma
         problem.genome.require_room(self.population)
         diagonal = self.covariance == "diagonal"
         if not diagonal:

@@ -39,13 +39,14 @@ class Hybrid(Algorithm, name="hybrid"):
 
     def resolve(self, problem: Problem) -> Self:
         size = sum(math.prod(field.shape) for field in problem.genome.fields.values())
-        budget = self.budget or 0
-        if not problem.runner and not 0 < budget <= 5000 * size:
-            batch, rounds, surrogate = 32, 10, 0  # time is what counts
+        budget, surrogate = self.budget or math.inf, 0
+        if not problem.runner and budget > 5000 * size:
+            batch, rounds = 8 if _work(problem) > 2000 * size else 32, 10
         else:
-            batch, rounds = (4, 1) if budget <= 2000 else (8, 5)
-            surrogate = budget if 0 < budget <= 40 + 10 * size else min(20 + 5 * size, 160)
-            surrogate *= size <= _MOST_MODELLED and budget <= 100 * size
+            batch = 8 if 2000 < budget < math.inf else 4
+            rounds = 1 if budget <= 2000 else 5
+            if size <= _MOST_MODELLED and not 100 * size < budget < math.inf:
+                surrogate = int(budget) if budget <= 40 + 10 * size else min(20 + 5 * size, 160)
         chosen = {"batch": batch, "rounds": rounds, "surrogate": surrogate}
         return self.replace(**chosen | self.model_dump(exclude_none=True))
 
@@ -55,10 +56,16 @@ class Hybrid(Algorithm, name="hybrid"):
         return HybridSearch(self, problem)
 
     def default_limit(self, problem: Problem) -> dict[str, Any]:
-        goals = problem.goals
-        nodes = walk([goals.objectives[0].node, *(one.node for one in goals.constraints)])
-        width = problem.genome.width
-        work = sum(node.size for node in nodes if node.value is None) + 10 * width
-        # About a second's worth; but many variables need some dozens of gradients in any case.
-        evaluations = max(2000, 5 * 10**8 // work, min(300 * width, 10**10 // work))
+        # About a second's worth; but many variables need many evaluations in any case.
+        work, width = _work(problem), problem.genome.width
+        evaluations = max(2000, 5 * 10**8 // work, min(300 * width, 5 * 10**9 // work))
         return {"generations": 400, "evaluations": evaluations}
+
+
+def _work(problem: Problem) -> int:
+    """Roughly how many numbers one evaluation computes."""
+    goals = problem.goals
+    nodes = walk([goals.objectives[0].node, *(one.node for one in goals.constraints)])
+    products = sum(node.size * node.args[0].shape[-1] for node in nodes if node.op == "dot")
+    elements = sum(node.size for node in nodes if node.value is None)
+    return elements + products // 20 + 10 * problem.genome.width

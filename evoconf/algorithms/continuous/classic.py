@@ -20,7 +20,8 @@ class Restarts(State):
 
 
 class RestartedStrategy(Search):
-    """IPOP-CMA-ES (Auger and Hansen, 2005), from the best candidate of generation 0."""
+    """IPOP-CMA-ES (Auger and Hansen, 2005). It begins amid the better half of generation 0, or
+    at its best member if the recipe has a `start`."""
 
     def __init__(
         self, problem: Problem, population: int, sigma: float, restarts: int, diagonal: bool
@@ -45,7 +46,8 @@ class RestartedStrategy(Search):
 
     def tell(self, state: Restarts, scored: Population, rng: np.random.Generator) -> Population:
         if state.strategy is None:
-            best = self._space.points(scored.genes)[scored.best_row()]
+            parents = scored.order()[: 1 if self._problem.starts else self._population // 2]
+            best = self._space.points(scored.genes)[parents].mean(axis=0)
             state.strategy = Strategy.around(
                 self._space, best, self._sigma, self._population, self._diagonal
             )

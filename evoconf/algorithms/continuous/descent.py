@@ -8,7 +8,7 @@ import numpy as np
 
 from evoconf.algorithms.continuous.samples import Method, Samples
 from evoconf.algorithms.continuous.slopes import Slopes
-from evoconf.algorithms.continuous.steps import MOST_DENSE, Stepper
+from evoconf.algorithms.continuous.steps import MOST_DENSE, MOST_PLAIN, Stepper
 from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Array
 
@@ -62,7 +62,7 @@ class Descent(Method):
     ) -> "Descent":
         free = movable(terrain, here.points[0], relaxed)
         squares &= bool(here.residuals.size and np.isfinite(here.residuals).all())
-        stepper = Stepper(free, squares and len(free) <= MOST_DENSE, relative, bold)
+        stepper = Stepper(free, squares and len(free) <= MOST_PLAIN, relative, bold)
         descent = Descent(
             here, stepper, step, 150 + 20 * len(free), central=step > 100 * FINEST_STEP
         )

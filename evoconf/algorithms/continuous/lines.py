@@ -13,6 +13,7 @@ from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Array
 
 _MOST_LINES = 64  # searched side by side
+_ROUNDS = 70  # of two points on each
 _COUPLING = 0.01  # the share of a change that may be due to coordinates acting together
 
 
@@ -22,18 +23,16 @@ class Lines(Method):
     waiting: Array  # columns; the first few are being searched
     places: Array  # (lines, points), sorted, with inf for none
     costs: Array
-    rounds: int  # how many each line gets
+
     insist: bool  # go on even if the coordinates prove to be coupled
     round: int = 0
     proposed: Array | None = None  # (lines, k), with NaN for none
     done: bool = False
 
     @staticmethod
-    def through(
-        terrain: Terrain, base: Samples, rounds: int, insist: bool, rng: np.random.Generator
-    ) -> "Lines":
+    def through(terrain: Terrain, base: Samples, insist: bool, rng: np.random.Generator) -> "Lines":
         columns = rng.permutation(np.flatnonzero(terrain.active(base.points)[0] & ~terrain.grouped))
-        lines = Lines(base, columns, np.empty(0), np.empty(0), rounds, insist)
+        lines = Lines(base, columns, np.empty(0), np.empty(0), insist)
         lines._begin()
         return lines
 
@@ -48,7 +47,7 @@ class Lines(Method):
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         columns = self._columns
-        if self.round < self.rounds:
+        if self.round < _ROUNDS:
             self.proposed = self._on_steps(terrain, self._proposals(terrain, rng))
             lines, turns = np.nonzero(np.isfinite(self.proposed))
             if len(lines):
@@ -135,7 +134,7 @@ class Lines(Method):
         self.places, self.costs = places[rows, order], np.hstack([self.costs, costs])[rows, order]
         self.round += 1
         if self.round == 12 and self._one_dip_each():
-            self.round = self.rounds
+            self.round = _ROUNDS
 
     def _one_dip_each(self) -> bool:
         """Whether every line only falls to its best place and then rises: a task for descent."""

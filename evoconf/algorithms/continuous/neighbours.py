@@ -98,7 +98,14 @@ class Neighbours(Method):
         free = movable(terrain, point, relaxed=False)
         moved = np.delete(scored.points != point, free, axis=1).any(axis=1)
         rows = np.flatnonzero(moved & np.isfinite(outlook) & terrain.continuous.any())
-        return scored.take(rows[np.argsort(outlook[rows], kind="stable")][: 6 // self.failures])
+        rows = rows[np.argsort(outlook[rows], kind="stable")]
+        count = 6 // self.failures
+        if terrain.genome.conditions and self.failures == 1 and len(rows):
+            # A field that has just become active is untuned, so its first score says little.
+            patterns = terrain.active(scored.points[rows]) @ np.sqrt(np.arange(2, terrain.size + 2))
+            firsts = np.unique(patterns, return_index=True)[1]
+            return scored.take(rows[np.union1d(np.arange(len(rows))[:count], firsts)[: 2 * count]])
+        return scored.take(rows[:count])
 
 
 def _single_moves(terrain: Terrain, point: Array, rng: np.random.Generator) -> Array:

@@ -113,6 +113,6 @@ class Averaging(Method):
         self.levels = [*self.levels[1 - 2 * span :], float(np.sort(drawn.cost)[len(drawn) // 2])]
         if len(self.levels) == 2 * span:
             gain = np.mean(self.levels[:span]) - np.mean(self.levels[span:])
-            if not gain > np.std(np.diff(self.levels)) / span**0.5:
+            if gain <= np.std(np.diff(self.levels)) / span**0.5:
                 grown = min(strategy.population * 3 // 2, terrain.most_rows, _MOST_DRAWN)
                 strategy.population, self.levels = _filled(terrain, grown), self.levels[span:]

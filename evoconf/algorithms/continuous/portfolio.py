@@ -79,7 +79,8 @@ class Portfolio(State):
     @property
     def unanimous(self) -> bool:
         tried_wide = self.accounts["wide"].effort > 0
-        return tried_wide and self.agreeing >= 10 + 4 * self.dissenting
+        needed = 10 if self.best.points.size <= 30 else 4  # with more variables, each takes long
+        return tried_wide and self.agreeing >= needed + 4 * self.dissenting
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         """The batch of one turn. Places that would leave workers idle go to the next in line."""
@@ -101,16 +102,18 @@ class Portfolio(State):
         if account.turn is None:
             account.turn = Turn(kind, account.turns, list(STAGES[kind]))
             account.record = self.best.standing()
-        left = self.budget - self.spent if self.spent < self.budget else math.inf
+
         points = account.turn.waiting(
-            terrain, Situation(self.best, self.step, self.budget, left), rng
+            terrain, Situation(self.best, self.step, self.budget, self.spent), rng
         )
         if not len(points):
             self._close(account, account.turn)
         return points
 
     def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
-        self.spent, self.batches, start = self.spent + len(scored), self.batches + 1, 0
+        screened = np.isinf(scored.cost) & np.isfinite(scored.violation)
+        self.spent += int(np.count_nonzero(~screened))
+        self.batches, start = self.batches + 1, 0
         self.accounts[self.kind].effort += 0 if terrain.thrifty else _BATCH_EFFORT * terrain.batch
         for kind, count in self.asked.items():
             account = self.accounts[kind]

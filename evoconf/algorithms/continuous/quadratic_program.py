@@ -67,6 +67,7 @@ def _dual(
         if not broken.any():
             break
         # Bounds seldom get in each other's way, so they all join at once.
-        joining = np.union1d(count + np.flatnonzero(broken[count:]), [broken.argmax()])
+        worst = np.argsort(-broken, kind="stable")[: 1 + len(active) // 4]
+        joining = np.union1d(count + np.flatnonzero(broken[count:]), worst[broken[worst] > 0])
         active, forces = np.append(active, joining), np.append(forces, np.zeros(len(joining)))
     return active, forces

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from evoconf.algorithms.continuous import structure
-from evoconf.algorithms.continuous.space import Space
+from evoconf.algorithms.continuous.space import BATCH_ELEMENTS, Space
 from evoconf.core.population import Array
+from evoconf.formula.graph import Node
 from evoconf.formula.program import Program
 from evoconf.problem.constraints import Constraint
 
@@ -32,8 +33,12 @@ class KnownConstraints:
         self._free = np.flatnonzero(space.continuous)
 
     @cached_property
+    def _margins(self) -> Node:
+        return structure.margins(self._constraints)
+
+    @cached_property
     def _program(self) -> Program:
-        return Program([structure.margins(self._constraints)])
+        return Program([self._margins])
 
     def margins(self, points: Array) -> Array:
         return self._program(self._space.genes(points), len(points))[0]
@@ -43,7 +48,8 @@ class KnownConstraints:
         if not 0 < len(self._free) <= _MOST_MOVED:
             return points
         points = self._space.clip(points)
-        chunk = max(1, self._space.most_rows // len(self._free))
+        numbers = len(self._free) * (self._space.size + self._margins.size)  # for each point
+        chunk = max(1, BATCH_ELEMENTS // numbers)
         for start in range(0, len(points), chunk):
             rows = np.arange(start, min(start + chunk, len(points)))
             for _ in range(_ROUNDS):

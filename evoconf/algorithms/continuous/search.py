@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # Scatter between twins, as a share of the spread of generation 0.
 _ROUGH, _NOISY = 1e-7, 3e-3
 _COARSEST_STEP = 0.01
+_SCREENED_BATCH = 0.1
 _DESIGNS = 4  # a design is small, so one that fails throughout is no proof that all points will
 
 
@@ -33,7 +34,7 @@ class HybridState(State):
     best: Population | None = None
     guess: Population | None = None  # under noise, the candidate that is believed to be best
     widths: dict[str, int] = field(default_factory=dict)
-    batches: int = 0  # in this generation
+    batches: float = 0  # in this generation
     generation: int = 0
     mark: Standing = (np.inf, np.inf)  # the best, as of its last clear gain
     marked: int = 0  # the generation of that gain
@@ -79,7 +80,11 @@ class HybridSearch(Search):
         row = scored.best_row()
         if state.best is None or scored.standing(row) < state.best.standing(0):
             state.best = scored.take(np.array([row]))
-        state.batches += 1
+        # A batch that was screened out whole cost nothing, and must not make the run look idle.
+        screened = (
+            plan is not None and np.isinf(scored.cost).all() and np.isfinite(scored.violation).all()
+        )
+        state.batches += _SCREENED_BATCH if screened else 1
         if plan is None and np.isinf(state.best.violation[0]) and state.batches < _DESIGNS:
             return None
         nudges = plan is not None and plan.measuring

@@ -10,7 +10,7 @@ from evoconf.genomes.choices import ChoiceField
 from evoconf.genomes.genome import Genome
 from evoconf.genomes.numbers import NumberBlock, NumberField
 
-_BATCH_ELEMENTS = 2**22
+BATCH_ELEMENTS = 2**22
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Space:
         self.lower, self.upper = low / self.width, high / self.width
         self.continuous = self._step == 0
         self.size = len(low)
-        self.most_rows = max(16, _BATCH_ELEMENTS // self.size)
+        self.most_rows = max(16, BATCH_ELEMENTS // self.size)
         self.grouped = np.zeros(self.size, bool)
         for group in self.groups:
             self.grouped[group.columns] = True

@@ -31,7 +31,7 @@ class Draw(Method):
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         count = min(terrain.most_rows, terrain.batch * (4 if self.by_magnitude else 1))
-        points = terrain.sample(terrain.batch // 4 + 1 if self.around else count, rng)
+        points = terrain.sample(1 + terrain.batch // 16 if self.around else count, rng)
         if self.around:
             changed = rng.random(points.shape) < rng.uniform(1, 4) / max(6, terrain.size)
             changed[:, rng.integers(terrain.size)] = True

@@ -12,8 +12,8 @@ from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Array
 from evoconf.core.state import State
 
-MOST_DENSE = 1000  # variables in a quadratic program
-_MOST_SECANT = 200  # beyond this, a problem without constraints keeps no matrix
+MOST_DENSE = 3000  # variables in a quadratic program
+MOST_PLAIN = 200  # beyond this, a problem without constraints keeps no matrix
 _FIRST_REACH = 0.2
 _AMBITION = 4  # a step's slope may promise this many times the last gain
 _BOLDNESS = 1e5
@@ -97,7 +97,7 @@ class Stepper(State):
         units = np.clip(np.abs(point[self.free]), 1e-9, 1) if self.relative else np.ones(size)
         slope = float(np.linalg.norm(gradient * units))
         scale = _FIRST_REACH / slope if slope > 1e-150 else 1.0
-        if size > _MOST_SECANT and not terrain.constrained and not terrain.groups:
+        if size > MOST_PLAIN and not terrain.constrained and not terrain.groups:
             return RecentSecants(scale)
         if not terrain.constrained:
             self.gain = _FIRST_REACH * slope / _AMBITION

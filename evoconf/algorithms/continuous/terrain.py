@@ -15,6 +15,8 @@ from evoconf.problem.stage import Probe
 # Not identifiers, so no output can have these names.
 MARGINS, RESIDUALS = "smooth margins", "least-squares residuals"
 
+_MOST_REPAIRED = 30  # variables; with more, formulas are better left to descent
+
 
 class Terrain(Space):
     def __init__(self, problem: Problem, batch: int) -> None:
@@ -52,7 +54,8 @@ class Terrain(Space):
 
     def repair(self, points: Array, room: float = 1e-9) -> Array:
         """Chance alone never meets an equality, and a screened point teaches nothing."""
-        return self._known.repair(points, room) if self.screened or self.equalities else points
+        worthwhile = self.screened or (self.equalities and self.size <= _MOST_REPAIRED)
+        return self._known.repair(points, room) if worthwhile else points
 
 
 def _dense(scored: Population, name: str, widths: dict[str, int]) -> Array:

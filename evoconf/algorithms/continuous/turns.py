@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evoconf.algorithms.cmaes import usual_population
+from evoconf.algorithms.cmaes import usual_population, usual_sigma
 from evoconf.algorithms.continuous import assisted
 from evoconf.algorithms.continuous.descent import Descent
 from evoconf.algorithms.continuous.evolution import Adaptation, Crossing
@@ -27,6 +27,7 @@ STAGES = {
     "lines": ["lines", "polish"],
     "crossing": ["differential evolution", "polish", "neighbours"],
 }
+_MOST_SLOPES = 20_000  # variables; with more, the default limit ends before one gradient does
 _MOST_BOLD = 20  # variables; with more, there are too many directions to tame one by one
 FRESH = ("wide", "descents", "crossing")  # these owe nothing to the best point
 
@@ -36,7 +37,12 @@ class Situation:
     best: Samples
     step: float  # of finite differences
     budget: float
-    left: float  # of the budget; inf once it is spent, since then the run has been extended
+    spent: int
+
+    @property
+    def left(self) -> float:
+        """A run that goes on beyond its budget has been extended, by who knows how much."""
+        return self.budget - self.spent if self.spent < self.budget else math.inf
 
 
 @dataclass
@@ -81,65 +87,44 @@ class Turn(State):
     def _begin(
         self, stage: str, terrain: Terrain, now: Situation, rng: np.random.Generator
     ) -> Method | None:
+        """None for a stage that would be a waste."""
         start, size = self.found or now.best, terrain.size
-        ahead = start.standing() <= now.best.standing()
-        usual = max(usual_population(size), terrain.batch)
-        by_magnitude = self.kind == "descents" and self.number % 4 in (
-            (0, 1, 2) if start.residuals.size else (3,)
-        )
+        ahead, fit = start.standing() <= now.best.standing(), bool(start.residuals.size)
+        opening = self.kind == "opening"
+        by_magnitude = self.kind == "descents" and self.number % 4 in ((0, 1, 2) if fit else (3,))
+        slopes = size < min(now.budget / 1.5, _MOST_SLOPES if now.budget == math.inf else math.inf)
         match stage:
             case "draw":
                 return Draw(None, by_magnitude)
             case "hop":
-                return Draw(now.best, False)
-            case "descent":
-                return Descent.start(
-                    terrain,
-                    start,
-                    now.step,
-                    relative=by_magnitude,
-                    bold=self.kind == "opening" and size <= _MOST_BOLD,
-                )
-            case "polish" if not self.polished and (
-                ahead or terrain.constrained or start.residuals.size
-            ):
-                return Descent.start(
-                    terrain, start, now.step, squares=self.kind != "opening", relaxed=False
-                )
-            case "neighbours" | "neighbours if ahead" if has_neighbours(terrain) and (
-                ahead or stage == "neighbours"
-            ):
+                return Draw(now.best, by_magnitude=False)
+            case "descent" if slopes:
+                bold = opening and size <= _MOST_BOLD
+                return Descent.start(terrain, start, now.step, relative=by_magnitude, bold=bold)
+            case "polish" if slopes and not self.polished and (ahead or fit or terrain.constrained):
+                return Descent.start(terrain, start, now.step, squares=not opening, relaxed=False)
+            case "neighbours" if has_neighbours(terrain):
                 return Neighbours.of(terrain, start, now.step)
-            case "lines" | "lines if separable" if (
-                now.budget >= 200 * size and not terrain.equalities
-            ):
-                return Lines.through(terrain, start, 70, stage == "lines", rng)
+            case "neighbours if ahead" if ahead:
+                return self._begin("neighbours", terrain, now, rng)
+            case "lines" | "lines if separable" if slopes and now.budget >= 200 * size:
+                return (
+                    None
+                    if terrain.equalities
+                    else Lines.through(terrain, start, stage == "lines", rng)
+                )
             case "small CMA-ES":
-                sigma = 0.1 * 0.03 ** rng.random() if self.number else 0.15
-                return _adaptation(terrain, now, start.points[0], sigma, usual)
+                sigma = 0.1 * 0.03 ** rng.random() if self.number else 0.6 * usual_sigma(size)
+                return _adaptation(terrain, now, start.points[0], sigma, _usual(terrain))
             case "large CMA-ES":
-                affordable = max(2 * usual, now.left / (15 * size + 40))
-                population = min(usual * 4 * 2 ** (self.number % 8), affordable)
-                middle = (terrain.sample(1, rng) + terrain.lower + 0.5) / 2
-                middle = np.where(terrain.grouped, terrain.snap(middle), middle)[0]
-                return _adaptation(terrain, now, middle, 0.25, int(population))
+                return _large_adaptation(terrain, now, self.number, rng)
             case "differential evolution":
-                members = min(
-                    max(2 * usual, min(8 * size, 200)) * 2 ** (self.number % 6), terrain.most_rows
-                )
-                evaluations = members * min(60 + 8 * size, 400)
-                return Crossing(
-                    members,
-                    int(
-                        min(
-                            evaluations,
-                            max(now.left, evaluations)
-                            if now.left == math.inf
-                            else max(now.left / 3, evaluations / 4),
-                        )
-                    ),
-                )
+                return _crossing(terrain, now, self.number)
         return None
+
+
+def _usual(terrain: Terrain) -> int:
+    return max(usual_population(terrain.size), terrain.batch)
 
 
 def _adaptation(
@@ -147,11 +132,28 @@ def _adaptation(
 ) -> Method | None:
     if terrain.nominal.all():
         return None
-    population = min(population, terrain.most_rows)
-
-    scarce = terrain.thrifty and (now.budget <= 300 * terrain.size or now.budget == math.inf)
+    size, population = terrain.size, min(population, terrain.most_rows)
+    strategy = Strategy.around(terrain, point, sigma, population, diagonal=size > MOST_FULL)
+    scarce = terrain.thrifty and (now.spent if now.left == math.inf else now.budget) <= 300 * size
     plain = terrain.continuous.all() and not terrain.constrained and not terrain.groups
-    strategy = Strategy.around(terrain, point, sigma, population, terrain.size > MOST_FULL)
-    if scarce and plain and terrain.size <= assisted.MOST_VARIABLES:
+    if scarce and plain and size <= assisted.MOST_VARIABLES:
         return assisted.Assisted.of(strategy)
     return Adaptation(strategy)
+
+
+def _large_adaptation(
+    terrain: Terrain, now: Situation, number: int, rng: np.random.Generator
+) -> Method | None:
+    """Each has twice the population of the last, if the budget lets that converge."""
+    affordable = max(2 * _usual(terrain), now.left / (15 * terrain.size + 40))
+    population = int(min(_usual(terrain) * 4 * 2 ** (number % 8), affordable))
+    middle = (terrain.sample(1, rng) + terrain.lower + 0.5) / 2
+    middle = np.where(terrain.grouped, terrain.snap(middle), middle)[0]
+    return _adaptation(terrain, now, middle, usual_sigma(terrain.size), population)
+
+
+def _crossing(terrain: Terrain, now: Situation, number: int) -> Method:
+    members = max(2 * _usual(terrain), min(8 * terrain.size, 200)) * 2 ** (number % 6)
+    members = min(members, terrain.most_rows)
+    wanted = members * min(60 + 8 * terrain.size, 400)
+    return Crossing(members, int(min(wanted, max(now.left / 3, wanted / 4))))
