@@ -36,7 +36,7 @@ class CmaEs(Algorithm, name="cmaes"):
         None,
         gt=0,
         le=1,
-        description="The first step, as a share of each range; by default 0.25 up to 100 variables.",
+        description="The first step, as a share of each range; by default at most 0.25.",
     )
     restarts: Whole = Field(9, ge=0, description="How often to begin again after converging.")
     covariance: Literal["full", "diagonal"] | None = Field(

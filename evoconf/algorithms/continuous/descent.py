@@ -167,14 +167,12 @@ class Descent(Method):
     def _stall(self, terrain: Terrain) -> None:
         """No step helps: the slopes are too rough, steps are in the way, or this is the bottom."""
         if not terrain.continuous[self.stepper.free].all():
-            rival = self.rival
-            vars(self).update(vars(Descent.start(terrain, self.here, self.step, relaxed=False)))
-            self.rival = rival
+            reals_only = Descent.start(terrain, self.here, self.step, relaxed=False)
+            vars(self).update(vars(reals_only), rival=self.rival)
         elif self.here.cost[0] > self.rival + 1e-4 * abs(self.rival):
             self.done = True
         elif not self.central or (not self.moves and self.stepper.flat and self.step < 1e-3):
-            self.central, self.step = True, 100 * self.step
-            self.stepper.forget_move()
+            self.central, self.step, self.stepper.move = True, 100 * self.step, None
             self._measure(terrain)
         else:
             self._finish(terrain)
@@ -195,11 +193,8 @@ def _refined(
         # With the slope at 0, the parabola through the longest says how far to look.
         bend = (pairs[at][1] - merits[0] - slope * best) / best**2
         reach = min(-slope / (2 * bend), 100 * best) if bend > 0 > slope else 10 * best
-        return (
-            [max(reach, 2 * best) * k for k in (1, 3, 10, 0.6)[:breadth]]
-            if reach > 1.3 * best
-            else []
-        )
+        further = [max(reach, 2 * best) * k for k in (1, 3, 10, 0.6)[:breadth]]
+        return further if reach > 1.3 * best else []
     (a, before), (b, least), (c, after) = pairs[at - 1 : at + 2]
     if not (a < b < c and math.isfinite(before + after)) or after == least:
         return []

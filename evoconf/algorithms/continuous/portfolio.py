@@ -1,22 +1,22 @@
-"""Shares the effort between kinds of turn, in favour of those that keep up with the best."""
+"""Runs turns of several kinds side by side, and keeps their accounts."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from evoconf.algorithms.continuous.descent import Descent
-from evoconf.algorithms.continuous.neighbours import Neighbours, has_neighbours
+from evoconf.algorithms.continuous.neighbours import Neighbours
 from evoconf.algorithms.continuous.repair import facing_pairs
-from evoconf.algorithms.continuous.samples import Samples, Standing, clearly_better
+from evoconf.algorithms.continuous.samples import Samples, clearly_better
+from evoconf.algorithms.continuous.shares import CLEAR_GAIN, Account, queue
 from evoconf.algorithms.continuous.surrogate import Surrogate
 from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.algorithms.continuous.turns import FRESH, STAGES, Situation, Turn
 from evoconf.core.population import Array
 from evoconf.core.state import State
 
-CLEAR_GAIN = 1e-7
 _BATCH_EFFORT = 4  # when time is what counts, a batch costs as much as this many more of points
+_OPENING = 200  # evaluations a variable, before the first descent too must wait its turn
 _SLICE = 20  # batches, after which a long run must wait for the other kinds
 _TURN_EFFORT = 20  # so that turns with nothing to do cannot take over
 
@@ -28,17 +28,6 @@ def _has_thin_band(design: Samples) -> bool:
         return False
     pairs = margins[:, facing_pairs((margins[1:] - margins[0]).T)]
     return bool((pairs[0].sum(axis=1) < 1e-3 * np.ptp(pairs[..., 0], axis=0)).any())
-
-
-@dataclass
-class Account(State):
-    """What one kind of turn has cost and found."""
-
-    turns: int = 0
-    effort: float = 0
-    best: Standing = (math.inf, math.inf)
-    turn: Turn | None = None  # under way
-    record: Standing = (math.inf, math.inf)  # the best of all kinds, when that turn began
 
 
 @dataclass
@@ -70,7 +59,7 @@ class Portfolio(State):
 
     @property
     def measuring(self) -> bool:
-        """Whether the batch is one of finite differences, and so all but one point."""
+        """Whether the batch is one of finite differences, whose points are all but the same."""
         turn = self.accounts[self.kind].turn
         method = turn.method if turn else None
         method = method.descent if isinstance(method, Neighbours) else method
@@ -78,13 +67,15 @@ class Portfolio(State):
 
     @property
     def unanimous(self) -> bool:
+        """Whether so many fresh starts have come to the best point that more are pointless."""
         tried_wide = self.accounts["wide"].effort > 0
-        needed = 10 if self.best.points.size <= 30 else 4  # with more variables, each takes long
+        needed = 40 if self.best.points.size <= 30 else 4  # with more variables, each takes long
         return tried_wide and self.agreeing >= needed + 4 * self.dissenting
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         """The batch of one turn. Places that would leave workers idle go to the next in line."""
-        if self.batches >= _SLICE and self.kind != "opening":
+        early = self.spent < _OPENING * terrain.size + 50 * terrain.batch
+        if self.batches >= _SLICE and not (self.kind == "opening" and early):
             self._choose(terrain)
         while not len(points := self._waiting(self.kind, terrain, rng)):
             self._choose(terrain)
@@ -102,17 +93,14 @@ class Portfolio(State):
         if account.turn is None:
             account.turn = Turn(kind, account.turns, list(STAGES[kind]))
             account.record = self.best.standing()
-
-        points = account.turn.waiting(
-            terrain, Situation(self.best, self.step, self.budget, self.spent), rng
-        )
+        now = Situation(self.best, self.step, self.budget, self.spent)
+        points = account.turn.waiting(terrain, now, rng)
         if not len(points):
             self._close(account, account.turn)
         return points
 
     def tell(self, terrain: Terrain, scored: Samples, rng: np.random.Generator) -> None:
-        screened = np.isinf(scored.cost) & np.isfinite(scored.violation)
-        self.spent += int(np.count_nonzero(~screened))
+        self.spent += int(np.count_nonzero(~scored.screened))
         self.batches, start = self.batches + 1, 0
         self.accounts[self.kind].effort += 0 if terrain.thrifty else _BATCH_EFFORT * terrain.batch
         for kind, count in self.asked.items():
@@ -145,30 +133,5 @@ class Portfolio(State):
         self.kind, self.batches = self._queue(terrain)[0], 0
 
     def _queue(self, terrain: Terrain) -> list[str]:
-        """The kinds, first the one that has had least of its share."""
-        shares = self._shares(terrain)
-        for kind in shares:
-            account = self.accounts[kind]
-            judged = account.turns >= (4 if kind == "descents" else 1)
-            if judged and clearly_better(self.best.standing(), account.best, CLEAR_GAIN):
-                shares[kind] *= 0.3
-        head_start = 10 * terrain.size + 20 * terrain.batch
-        return sorted(
-            shares, key=lambda kind: (self.accounts[kind].effort + head_start) / shares[kind]
-        )
 
-    def _shares(self, terrain: Terrain) -> dict[str, float]:
-        each = self.budget / terrain.size
-        structured = terrain.constrained or self.best.residuals.size
-        shares = {"near": 0.2, "descents": 3 if structured else 0.6, "wide": 1, "lines": 0.08}
-        if not self.accounts["near"].turns and not structured:
-            shares["near"] = 20 if terrain.thrifty else 1
-        if each >= (200 if has_neighbours(terrain) or terrain.constrained else 5000):
-            shares["crossing"] = 0.7 if has_neighbours(terrain) else 0.4
-        if has_neighbours(terrain) or structured:
-            shares["hops"] = 3 if terrain.groups else 1
-        if terrain.equalities and not terrain.thrifty:  # each point must be repaired, which is slow
-            shares |= {
-                kind: shares[kind] / 10 for kind in ("near", "wide", "crossing") if kind in shares
-            }
-        return shares
+        return queue(self.accounts, terrain, self.best, self.budget)

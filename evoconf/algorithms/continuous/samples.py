@@ -29,6 +29,11 @@ class Samples(State):
     def __len__(self) -> int:
         return len(self.cost)
 
+    @property
+    def screened(self) -> Array:
+        """(k,): true where a constraint kept the point from the evaluator."""
+        return np.isinf(self.cost) & np.isfinite(self.violation)
+
     def _arrays(self) -> tuple[Array, ...]:
         return self.points, self.cost, self.violation, self.margins, self.residuals
 

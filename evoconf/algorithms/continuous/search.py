@@ -9,8 +9,9 @@ import numpy as np
 from evoconf.algorithms.base import Search
 from evoconf.algorithms.continuous import noise
 from evoconf.algorithms.continuous.descent import FINEST_STEP
-from evoconf.algorithms.continuous.portfolio import CLEAR_GAIN, Portfolio
+from evoconf.algorithms.continuous.portfolio import Portfolio
 from evoconf.algorithms.continuous.samples import Samples, Standing, clearly_better
+from evoconf.algorithms.continuous.shares import CLEAR_GAIN
 from evoconf.algorithms.continuous.starts import design
 from evoconf.algorithms.continuous.surrogate import Surrogate
 from evoconf.algorithms.continuous.terrain import Terrain
@@ -81,10 +82,7 @@ class HybridSearch(Search):
         if state.best is None or scored.standing(row) < state.best.standing(0):
             state.best = scored.take(np.array([row]))
         # A batch that was screened out whole cost nothing, and must not make the run look idle.
-        screened = (
-            plan is not None and np.isinf(scored.cost).all() and np.isfinite(scored.violation).all()
-        )
-        state.batches += _SCREENED_BATCH if screened else 1
+        state.batches += _SCREENED_BATCH if plan and samples.screened.all() else 1
         if plan is None and np.isinf(state.best.violation[0]) and state.batches < _DESIGNS:
             return None
         nudges = plan is not None and plan.measuring

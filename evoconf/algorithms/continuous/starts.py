@@ -23,14 +23,18 @@ def design(terrain: Terrain, count: int, rng: np.random.Generator) -> Array:
 
 @dataclass
 class Draw(Method):
-    """A batch of random points."""
+    """A batch of random points, for the next method to begin at the best of."""
 
     around: Samples | None  # if given, only a few of its coordinates are drawn afresh
     by_magnitude: bool  # a range that nearly reaches 0 may be a guess, too wide by decades
     done: bool = False
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
-        count = min(terrain.most_rows, terrain.batch * (4 if self.by_magnitude else 1))
+        # The best of many favours broad valleys, so at times it is the best of very few.
+        count = min(
+            terrain.most_rows,
+            terrain.batch * 4 if self.by_magnitude else int(rng.choice([2, terrain.batch])),
+        )
         points = terrain.sample(1 + terrain.batch // 16 if self.around else count, rng)
         if self.around:
             changed = rng.random(points.shape) < rng.uniform(1, 4) / max(6, terrain.size)

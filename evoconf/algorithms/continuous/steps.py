@@ -60,9 +60,8 @@ class Stepper(State):
         """What a step must lower."""
         merits = np.vecdot(samples.residuals, samples.residuals) if self.squares else samples.cost
         if samples.margins.size:
-            merits = (
-                merits * (not self.contradictory) - np.minimum(samples.margins, 0) @ self.penalties
-            )
+            penalty = -np.minimum(samples.margins, 0) @ self.penalties
+            merits = penalty if self.contradictory else merits + penalty
         return np.where(np.isfinite(merits + samples.cost), merits, np.inf)
 
     def aim(self, terrain: Terrain, here: Samples, jacobian: Array, room: float) -> bool:
@@ -79,9 +78,9 @@ class Stepper(State):
             self.model.fit(own)
         elif self.move is not None and not self.contradictory:
             change = gradient - self.gradient - self.multipliers @ (rows - self.rows)
-            self.model.learn(
-                self.move, change if isinstance(self.model, Secant) else change * (self.move != 0)
-            )
+            if isinstance(self.model, RecentSecants):  # it knows nothing of bounds
+                change *= self.move != 0
+            self.model.learn(self.move, change)
         self.gradient, self.rows, self.errors, self.move = gradient, rows, None, None
         self.direction, self.multipliers = self._solve(terrain, here, 1.0, room)
         if len(rows):
@@ -107,10 +106,8 @@ class Stepper(State):
     def _weigh_constraints(self, margins: Array) -> None:
         norms = np.sqrt(np.vecdot(self.rows, self.rows)) + 1e-300
         left = np.minimum(margins + self.rows @ self.direction, 0) / norms
-        was, self.contradictory = (
-            self.contradictory,
-            bool(left[norms > 1e-300].min(initial=0) < -1e-6),
-        )
+        was = self.contradictory
+        self.contradictory = bool(left[norms > 1e-300].min(initial=0) < -1e-6)
         if self.contradictory:
             self.penalties = np.where(norms > 1e-300, 1 / norms, 0)
             return
@@ -148,18 +145,16 @@ class Stepper(State):
         return step, multipliers[: len(self.rows)]
 
     def trials(self, terrain: Terrain, here: Samples, lengths: list[float], room: float) -> Array:
-        if self.errors is not None or self.squares:
-            plain = self.errors is None
-            steps = np.array(
-                [
-                    self.direction if plain and t == 1 else self._solve(terrain, here, t, room)[0]
-                    for t in lengths
-                ]
-            )
-            self.errors = None
+        if self.errors is not None:
+            steps, self.errors = [self._solve(terrain, here, 1, room)[0]], None
+        elif self.squares:  # a length sets the damping, which turns the step too
+            steps = [
+                self.direction if t == 1 else self._solve(terrain, here, t, room)[0]
+                for t in lengths
+            ]
         else:
-            steps = np.array(lengths)[:, None] * self.direction
-        return self._taken(terrain, here, steps)
+            steps = [length * self.direction for length in lengths]
+        return self._taken(terrain, here, np.array(steps))
 
     def _taken(self, terrain: Terrain, here: Samples, steps: Array) -> Array:
         points = np.repeat(here.points, len(steps), axis=0)
@@ -168,11 +163,8 @@ class Stepper(State):
 
     def correct(self, terrain: Terrain, here: Samples, full: Samples) -> bool:
         """If the full step broke curved constraints, have the next trial allow for their curves."""
-        if (
-            self.contradictory
-            or not (full.margins < 0).any()
-            or not np.isfinite(full.margins).all()
-        ):
+        broken = (full.margins < 0).any() and np.isfinite(full.margins).all()
+        if self.contradictory or not broken:
             return False
         moved = (full.points[0] - here.points[0])[self.free]
         self.errors = full.margins[0] - here.margins[0] - self.rows @ moved
@@ -196,6 +188,3 @@ class Stepper(State):
             self.gain = float(here.cost[0] - there.cost[0])
         if isinstance(self.model, Damped):
             self.model.accept(length)
-
-    def forget_move(self) -> None:
-        self.move = None

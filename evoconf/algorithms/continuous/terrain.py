@@ -23,9 +23,7 @@ class Terrain(Space):
         super().__init__(problem.genome)
         self.batch = batch  # the fewest points worth asking for at once
         self.parallel = problem.runner is not None  # several workers may share a batch
-        self.thrifty = (
-            self.parallel or batch <= 8
-        )  # evaluations are dearer than the search's own work
+        self.thrifty = self.parallel or batch <= 8  # evaluations count for more than time
         goals = problem.goals
         self.constrained = bool(goals.constraints)
         self.probes: dict[str, Probe] = {}

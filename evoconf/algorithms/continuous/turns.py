@@ -65,7 +65,9 @@ class Turn(State):
                 return np.empty((0, terrain.size))
             self.method = self._begin(self.stages.pop(0), terrain, now, rng)
         leads = self.found is not None and self.found.standing() <= now.best.standing()
-        self.method.rival = math.inf if leads or now.best.violation[0] else now.best.cost.item()
+        # While CMA-ES learns a narrow valley it looks as if it had stalled, so one run may finish.
+        spared = leads or now.best.violation[0] or (self.kind, self.number) == ("near", 0)
+        self.method.rival = math.inf if spared else now.best.cost.item()
         self.points = self.method.ask(terrain, rng)
         return self.points
 
