@@ -73,7 +73,8 @@ class Descent(Method):
 
     def _measure(self, terrain: Terrain) -> None:
         values, free = self.stepper.values(self.here)[0], self.stepper.free
-        self.slopes = Slopes.at(terrain, self.here.points[0], values, free, self.step, self.central)
+        point, tiny = self.here.points[0], self.stepper.squares or self.stepper.relative
+        self.slopes = Slopes.at(terrain, point, values, free, self.step, self.central, tiny)
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:
         if self.slopes:
@@ -149,7 +150,9 @@ class Descent(Method):
             self._stall(terrain)
 
     def _move(self, terrain: Terrain, there: Samples, length: float, negligible: bool) -> None:
-        distance = np.abs(there.points - self.here.points).max()
+        distance = (
+            np.abs(there.points - self.here.points) / (np.sqrt(np.abs(there.points)) + 1e-3)
+        ).max()
         gain, lag = abs(self.here.cost[0] - there.cost[0]), there.cost[0] - self.rival
         self.slow = self.slow + 1 if gain < 0.003 * lag else 0
         self.stepper.accept(self.here, there, length)

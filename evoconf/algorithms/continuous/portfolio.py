@@ -69,7 +69,7 @@ class Portfolio(State):
     def unanimous(self) -> bool:
         """Whether so many fresh starts have come to the best point that more are pointless."""
         tried_wide = self.accounts["wide"].effort > 0
-        needed = 40 if self.best.points.size <= 30 else 4  # with more variables, each takes long
+        needed = 20 if self.best.points.size <= 30 else 4  # with more variables, each takes long
         return tried_wide and self.agreeing >= needed + 4 * self.dissenting
 
     def ask(self, terrain: Terrain, rng: np.random.Generator) -> Array:

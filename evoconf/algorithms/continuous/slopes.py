@@ -24,10 +24,18 @@ class Slopes(State):
 
     @staticmethod
     def at(
-        terrain: Terrain, point: Array, values: Array, free: Array, step: float, central: bool
+        terrain: Terrain,
+        point: Array,
+        values: Array,
+        free: Array,
+        step: float,
+        central: bool,
+        tiny: bool,
     ) -> "Slopes":
-        # Between an absolute and a relative step, since a wide range may hold a tiny value.
-        nudge = np.minimum(step * (np.sqrt(np.abs(point)) + 1e-3), 0.05)
+        # Between an absolute and a relative step, since a wide range may hold a small value, or
+        # even a `tiny` one.
+        floor = np.where(point == 0, 1e-3, 1e-6) if tiny else 1e-3
+        nudge = np.minimum(step * (np.sqrt(np.abs(point)) + floor), 0.05)
         spacing = np.zeros(terrain.size) if terrain.continuous.all() else terrain.spacing(point)
         nudge = np.maximum(nudge, spacing)[free]
         up = point[free] + nudge <= terrain.upper[free]

@@ -8,7 +8,7 @@ from evoconf.algorithms.continuous.samples import Method, Samples
 from evoconf.algorithms.continuous.terrain import Terrain
 from evoconf.core.population import Array
 
-_DECADES = 6
+_DECADES = 10
 
 
 def design(terrain: Terrain, count: int, rng: np.random.Generator) -> Array:
@@ -43,7 +43,7 @@ class Draw(Method):
         elif self.by_magnitude:
             nearest = terrain.clip(np.zeros(terrain.size))
             wide = (np.abs(nearest) < 0.01) & ~terrain.log & ~terrain.nominal & ~terrain.grouped
-            shrink = 0.1 ** (rng.uniform(1, _DECADES) * rng.random(points.shape))
+            shrink = 0.1 ** (_DECADES ** rng.random() * rng.random(points.shape))
             points = np.where(wide, nearest + (points - nearest) * shrink, points)
         return terrain.repair(points)
 
