@@ -3,6 +3,7 @@
 `recovery` runs the peers' 24 laws. `development` runs laws.csv, on which the equation search was
 tuned, and `fresh` runs fresh-laws.csv, on which it never was. These three and `tables` take 10 s
 a problem at most for evoconf and 10 s for Operon; EVOCONF_ONLY=1 leaves the peers out.
+`tables` needs scikit-learn, for its splits and its diabetes table.
 """
 
 import csv

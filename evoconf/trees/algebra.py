@@ -133,6 +133,23 @@ def expanded(terms: Sum) -> Sum:
     return total(parts)
 
 
+def logs_apart(terms: Sum) -> Sum:
+    """With the logarithm of each product as a sum, which holds where its factors are positive."""
+    parts = []
+    for term in terms:
+        logs = [f for f in term.factors if f[::2] == (LOG, 1.0) and len(f.inner) == 1]
+        if not logs or not logs[0].inner[0].coefficient > 0:
+            parts.append(term)
+            continue
+        (inside,) = logs[0].inner
+        rest = [factor for factor in term.factors if factor is not logs[0]]
+        parts.append(product(term.coefficient * math.log(inside.coefficient), rest))
+        for code, inner, power, _ in inside.factors:
+            base = total([Term(1.0, (Factor(code, inner),))])
+            parts.append(product(term.coefficient * power, [*rest, Factor(LOG, base)]))
+    return total(parts)
+
+
 def loosened(terms: Sum) -> Sum:
     """With every coefficient free, and every power but for whole ones and halves."""
 

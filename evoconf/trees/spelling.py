@@ -14,7 +14,7 @@ from evoconf.trees.expression import NAME_OF, Node, call, constant
 
 NAMED_POWERS = {codes.SQUARE: 2.0, codes.CUBE: 3.0, codes.SQRT: 0.5}
 _HIGHEST_POWER = 12  # that is written as a product
-_LONGEST_CHAIN = 12  # of terms or factors; longer ones are halved, to keep the tree shallow
+_LONGEST_CHAIN = 13  # of terms or factors; longer ones are halved, to keep the tree shallow
 
 
 class Vocabulary:

@@ -14,7 +14,7 @@ from evoconf.algorithms.equations.places import Places
 from evoconf.algorithms.equations.pool import FormulaPool, complexities
 from evoconf.algorithms.equations.revision import Revision
 from evoconf.kernels import tree_codes as codes
-from evoconf.trees.algebra import Sum, expanded
+from evoconf.trees.algebra import Sum, expanded, logs_apart
 from evoconf.trees.fitting import Sample
 from evoconf.trees.spelling import Vocabulary
 from evoconf.trees.tape import Reading, to_tapes
@@ -74,7 +74,8 @@ class Explorer:
         growth = Growth(survey, places, self.language.vocabulary, rng)
         revision = Revision(survey, places, self._positive, growth.random)
         if survey.loss <= self.sample.exact:
-            return [*revision.smaller(20), *revision.different(8), expanded(places.model)]
+            rewritten = expanded(places.model), logs_apart(places.model)
+            return [*revision.smaller(20), *revision.different(8), *rewritten]
         children = [*revision.smaller(effort.smaller), *revision.different(effort.different)]
         features = growth.features(self._atoms, effort.features)
         children += exchanges(survey, places, features, effort.exchanged, growth.random)

@@ -66,15 +66,18 @@ class Workshop:
     def shift(self, lane: Lane, number: int, is_new: bool, seed: int) -> Lane:
         """Do the search's shift of this `number`. `is_new` says that the winner is."""
         rng, winner = np.random.default_rng(seed), lane.front[0]
-        if self.judge.is_exact(winner) and is_new:
+        if self._is_exact(lane) and is_new:
             self._shorten(lane, rng)
-        elif not self.judge.is_exact(winner) and _refiner_is_due(number, winner.loss):
+        elif not self._is_exact(lane) and _refiner_is_due(number, winner.loss):
             self._refine(lane, rng)
         else:
             work = self._scout(lane, _SHIFT, rng)
-            while work < _SHIFT and not self.judge.is_exact(lane.front[0]):
+            while work < _SHIFT and (lane.front[0] is winner or not self._is_exact(lane)):
                 work += self._scout(lane, _SHIFT - work, rng)
         return lane
+
+    def _is_exact(self, lane: Lane) -> bool:
+        return self.judge.is_exact(lane.front[0])
 
     def _refine(self, lane: Lane, rng: np.random.Generator) -> None:
         # Waves fit noise best of all, so the scouts must first show that they are needed.

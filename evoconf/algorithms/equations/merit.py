@@ -16,6 +16,7 @@ from evoconf.trees.rows import Rows
 _MOST_EVIDENCE = 1000  # rows; more would pay for detail that nobody wants to read
 _PER_WAVE = 1.5  # a frequency is picked from many, and some one of them always fits the noise
 _PROBES = 1024
+_WIDEST_ARGUMENT = 3000.0  # past this, exp or tanh is only a step in disguise
 
 
 def evidence(sample: Sample, constants: int = 0) -> float:
@@ -76,8 +77,11 @@ class Surroundings:
         self._lowest, self._highest = low - (high - low), high + (high - low)
 
     def are_calm(self, tape: Array) -> bool:
-        """Whether the formula has no pole, gap or wild swing there."""
+        """Whether the formula has no pole, gap, cliff or wild swing there."""
         values, code, power = self._points.survey(tape).values, *tape[:-1].T[: codes.FREE]
         divisors = values[1:][(code == codes.RAISE) & (power < 0)]
         has_pole = ((divisors.min(axis=1) < 0) & (divisors.max(axis=1) > 0)).any()
-        return not has_pole and self._lowest <= values[0].min() <= values[0].max() <= self._highest
+        arguments = values[1:][(code == codes.EXP) | (code == codes.TANH)]
+        has_cliff = (np.ptp(arguments, axis=1) > _WIDEST_ARGUMENT).any()
+        in_range = self._lowest <= values[0].min() <= values[0].max() <= self._highest
+        return bool(in_range and not has_pole and not has_cliff)

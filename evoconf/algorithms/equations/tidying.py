@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from evoconf.trees.algebra import (
     Sum,
     Term,
     is_linear,
+    loosened,
     multiply,
     product,
     real_power,
@@ -111,16 +113,20 @@ def snapped(sample: Sample, model: Sum) -> Survey:
         allowed = sample.exact if exact else survey.loss + share
         reach = play(survey.jacobian)[survey.free == node].item()
         reach *= math.sqrt(max(allowed - survey.loss, 0.0))
-        for _, value in zip(
-            range(3), _simple_near(survey.tape.item(node, codes.VALUE), reach), strict=False
-        ):
+        for value in islice(_simple_near(survey.tape.item(node, codes.VALUE), reach), 3):
             tape = survey.tape.copy()
             tape[node, [codes.VALUE, codes.FREE]] = value, 0
             tried = sample.survey(tape, 20, 1e-7)
             if tried.loss <= allowed:
                 survey = tried
                 break
-    return sample.survey(to_tape(normalised(Reading(survey.tape).model)))
+    model = normalised(Reading(survey.tape).model)
+    tape = to_tape(model)
+    if len(tape) < len(survey.tape):  # brackets fell away, and their constants were merged
+        again = normalised(loosened(model))
+        if len(to_tape(again)) <= len(tape):
+            return snapped(sample, again)
+    return sample.survey(tape)
 
 
 def _simple_near(value: float, reach: float) -> Iterator[float]:
