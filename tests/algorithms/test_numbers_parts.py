@@ -116,7 +116,7 @@ def test_kriging_learns_which_variable_matters():
 
 def test_rounded_outputs_are_noticed():
     exact = np.random.default_rng(0).normal(size=12)
-    assert rounding([exact, np.arange(12.0)]) == 0
+    assert rounding([exact, np.arange(12.0), np.arange(12) * 2.5]) == 0
     assert rounding([exact, np.array([float(f"{value:.5g}") for value in exact])]) == 1e-5
     assert rounding([exact.astype(np.float32).astype(float)]) == 1e-7
 

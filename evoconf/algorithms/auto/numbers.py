@@ -8,7 +8,7 @@ from evoconf.algorithms.hybrid import Hybrid
 from evoconf.genomes.numbers import NumberBlock
 from evoconf.problem.problem import Problem
 
-_PATIENCE = 150  # generations
+_PATIENCE = 200  # generations
 
 
 def pick(problem: Problem, budget: Budget) -> Pick | None:

@@ -20,14 +20,16 @@ _MOST_DRAWN = 1000
 
 def rounding(outputs: list[Array]) -> float:
     """The relative error of outputs printed with few digits or held as float32; otherwise 0."""
-    digits = 16
+    digits = []
     for column in outputs:
         values = np.hstack([np.ravel(row)[:8] for row in column[:16]])
         values = np.unique(np.abs(values[np.isfinite(values) & (values != np.rint(values))]))
         if len(values) > 3:
             written = max(np.format_float_scientific(value).index("e") - 1 for value in values)
-            digits = min(digits, written, 7 if (values.astype(np.float32) == values).all() else 16)
-    return 10.0**-digits if digits < 13 else 0.0
+            digits.append(min(written, 7 if (values.astype(np.float32) == values).all() else 16))
+    # Beside longer outputs, a very short one is more likely exact, such as a count times 2.5.
+    fewest = min([count for count in digits if count > 4] or digits or [16])
+    return 10.0**-fewest if fewest < 13 else 0.0
 
 
 def scatter(design: Samples, twins: int) -> float:
