@@ -52,15 +52,17 @@ class KnownConstraints:
         chunk = max(1, BATCH_ELEMENTS // numbers)
         for start in range(0, len(points), chunk):
             rows = np.arange(start, min(start + chunk, len(points)))
+            shortfall = np.full(len(rows), np.inf)
             for _ in range(_ROUNDS):
                 margins = self.margins(points[rows])
-                broken = (margins < 0).any(axis=1) & np.isfinite(margins).all(axis=1)
-                if not len(rows := rows[broken]):
+                before, shortfall = shortfall, -np.minimum(margins, 0).sum(axis=1)
+                going = (
+                    (shortfall > 0) & (shortfall < 0.9 * before) & np.isfinite(margins).all(axis=1)
+                )
+                if not going.any():
                     break
-                before = points[rows]
-                points[rows] = self._step(before.copy(), margins[broken], room)
-                if not len(rows := rows[(points[rows] != before).any(axis=1)]):
-                    break
+                rows, shortfall = rows[going], shortfall[going]
+                points[rows] = self._step(points[rows], margins[going], room)
         return points
 
     def _slopes(self, points: Array, margins: Array) -> Array:

@@ -17,6 +17,7 @@ MOST_PLAIN = 200  # beyond this, a problem without constraints keeps no matrix
 _FIRST_REACH = 0.2
 _AMBITION = 4  # a step's slope may promise this many times the last gain
 _BOLDNESS = 1e5
+_ROUNDING = 4e-15
 
 
 def _empty() -> Array:
@@ -159,7 +160,9 @@ class Stepper(State):
     def _taken(self, terrain: Terrain, here: Samples, steps: Array) -> Array:
         points = np.repeat(here.points, len(steps), axis=0)
         points[:, self.free] += np.where(np.isfinite(steps), steps, 0)
-        return terrain.clip(points)
+        # A constraint may pin a variable to its bound, and then only the bound itself will do.
+        points = np.where(points < terrain.lower + _ROUNDING, terrain.lower, points)
+        return np.where(points > terrain.upper - _ROUNDING, terrain.upper, points)
 
     def correct(self, terrain: Terrain, here: Samples, full: Samples) -> bool:
         """If the full step broke curved constraints, have the next trial allow for their curves."""
