@@ -20,11 +20,25 @@ from evoconf.evaluators.journal import JOURNAL_FILE
 CHECKPOINT_FILE = "checkpoint.npz"
 
 
-def save(folder: Path, state: RunState) -> None:
+class HistoryText:
+    """A growing history as JSON. Each row is encoded once, however many checkpoints hold it."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+        self._rows = 0
+
+    def of(self, history: list[dict[str, float]]) -> bytes:
+        if fresh := history[self._rows :]:
+            self._pieces.append(to_json(fresh, fallback=lambda number: number.item())[1:-1])
+            self._rows = len(history)
+        return b"[%b]" % b",".join(self._pieces)
+
+
+def save(folder: Path, state: RunState, history: HistoryText) -> None:
     tree, arrays = pack(replace(state, history=[]))
     texts = {
         "state": json.dumps(tree).encode(),
-        "history": to_json(state.history, fallback=lambda number: number.item()),
+        "history": history.of(state.history),
     }
     members: dict[str, Any] = {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}
     for counted_on in (folder / JOURNAL_FILE, folder / LOG_FILE):  # they must reach the disk first

@@ -23,7 +23,7 @@ RECIPE_FILE = "recipe.yaml"
 RESULT_FILE = "result.json"
 _LIVE_HISTORY_ROWS = 2000  # a longer history.csv waits for the end
 CHECKPOINT_SECONDS = 2.0  # at least this long between checkpoints,
-CHECKPOINT_SHARE = 0.01  # and long enough that they take no more than this share of the time
+CHECKPOINT_SHARE = 0.005  # and long enough that they take no more than this share of the time
 
 
 def claim(out: Path) -> Path:
@@ -62,6 +62,7 @@ class RunFolder:
         self.path = path
         self.root = path.absolute()  # the user's function may change the working folder
         self._stamps: dict[Path, int | None] = {}
+        self._history = checkpoint.HistoryText()
         self._lock, self._fresh = lock(path, fresh), fresh
         self.due = CHECKPOINT_SECONDS  # on the run's clock
 
@@ -95,7 +96,7 @@ class RunFolder:
 
     def save(self, state: RunState, with_history: bool) -> None:
         started = time.perf_counter()
-        checkpoint.save(self.root, state)
+        checkpoint.save(self.root, state, self._history)
         (self.root / RESULT_FILE).unlink(missing_ok=True)  # one that is there is never stale
         if with_history and 0 < len(state.history) <= _LIVE_HISTORY_ROWS:
             write_atomically(self.root / "history.csv", csv_text(state.history))

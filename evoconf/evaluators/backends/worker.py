@@ -71,6 +71,8 @@ def _called(task: Task, jobs: Jobs, journal: Journal) -> list[Reply]:
     end = time.monotonic() + _LONGEST_CHUNK
     for row, reply in enumerate(task.call(jobs)):
         journal.record(jobs, row, reply)
+        if journal.muted:  # start no further call while the other thread cleans up
+            threading.Event().wait()
         replies.append(reply)
         if not task.together and time.monotonic() > end:
             break
