@@ -10,6 +10,7 @@ from pydantic import Field
 from evoconf.algorithms.base import Algorithm, Search
 from evoconf.core.component import Count, PopulationSize, Slot, Whole
 from evoconf.core.errors import RecipeError
+from evoconf.core.findings import Findings
 from evoconf.core.population import Genes, Population
 from evoconf.core.state import State
 from evoconf.operators.base import Crossover, Mutation
@@ -69,12 +70,10 @@ class Breeding(Algorithm):
     )
 
     def resolve(self, problem: Problem) -> Self:
-        changes, mistakes = {}, []
+        changes, mistakes = {}, Findings()
         for base in (Crossover, Mutation):
-            try:
+            with mistakes.under():
                 changes[base.kind] = completed(getattr(self, base.kind), base, problem.genome)
-            except RecipeError as error:
-                mistakes += error.findings
         if mistakes:
             raise RecipeError.of(mistakes)
         return self.replace(**changes)

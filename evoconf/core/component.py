@@ -65,7 +65,7 @@ class Component(Settings):
         settings = {"type": value} if isinstance(value, str) else value
         known = REGISTRY[cls.kind]
         if not isinstance(settings, dict) or "type" not in settings:
-            raise _mistake(f"expected a `type` of {cls.kind}, one of: {', '.join(sorted(known))}")
+            raise _mistake(f"expected the {cls.kind}'s type, one of: {', '.join(sorted(known))}")
         name = settings["type"]
         if not isinstance(name, str) or name not in known:
             raise _mistake(f"unknown {cls.kind} type '{name}'{suggestion(name, sorted(known))}")

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Generic, TypeVar
 import numpy as np
 
 from evoconf.core.component import REGISTRY, Slot
-from evoconf.core.errors import RecipeError, suggestion, under
+from evoconf.core.errors import RecipeError, suggestion
+from evoconf.core.findings import Findings
 from evoconf.core.population import Array, Genes
 from evoconf.core.threads import over_slabs
 from evoconf.genomes.base import Block, Field
@@ -52,14 +53,10 @@ def _unsuited(operator: Operator, fields: list[Field], what: str) -> str:
 
 def completed(given: Sequence[Op], base: type[Op], genome: Genome) -> list[Op]:
     """The operators, then a default for every field that none of them covers."""
-    operators, mistakes, covered = [], [], set()
+    operators, mistakes, covered = list(given), Findings(), set()
     for i, operator in enumerate(given):
-        try:
-            with under(base.kind, i):
-                covered.update(_fields_of(operator, genome))
-            operators.append(operator)
-        except RecipeError as error:
-            mistakes += error.findings
+        with mistakes.under(base.kind, i):
+            covered.update(_fields_of(operator, genome))
     if mistakes:
         raise RecipeError.of(mistakes)
     uncovered: dict[str, list[str]] = {}

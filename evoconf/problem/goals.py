@@ -1,10 +1,10 @@
 """The recipe's defines, objectives and constraints: as written, and compiled."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evoconf.core.errors import Finding, KeyPath, RecipeError, under
+from evoconf.core.errors import KeyPath, RecipeError
+from evoconf.core.findings import Findings
 from evoconf.core.population import Shape
 from evoconf.formula.graph import BROKEN, Node, describe, source
 from evoconf.formula.handles import Symbol
@@ -57,18 +57,9 @@ class RecipeScope(Scope):
     def __init__(self, statement: Statement, symbols: Mapping[str, Symbol] | None = None) -> None:
         super().__init__(symbols)
         self.statement = statement
-        self.findings: list[Finding] = []
+        self.findings = Findings()
         self.later_fields: list[str] = []  # declared, but not laid out yet
         self._compiling: list[str] = []
-
-    @contextmanager
-    def checking(self, *path: str | int) -> Iterator[None]:
-        """Record a mistake below `path`, and carry on after the block."""
-        try:
-            with under(*path):
-                yield
-        except RecipeError as error:
-            self.findings += error.findings
 
     def add_outputs(self, shapes: Mapping[str, Shape | None]) -> None:
         self.symbols.update({name: source(name, shape) for name, shape in shapes.items()})
@@ -95,7 +86,7 @@ class RecipeScope(Scope):
             written = self.statement.defines[self._compiling[-1]]
             symbol: Symbol = BROKEN
             try:
-                with self.checking(*written.path):
+                with self.findings.under(*written.path):
                     symbol = self.symbol(written.formula)
             except _Unready as unready:
                 self._compiling.append(unready.name)
@@ -106,7 +97,7 @@ class RecipeScope(Scope):
         defines = {name: self.lookup(name) for name in self.statement.defines}
         objectives, constraints = [], []
         for written in self.statement.objectives:
-            with self.checking(*written.path):
+            with self.findings.under(*written.path):
                 node = self.node(written.formula)
                 if node.size != 1:
                     raise RecipeError(
@@ -115,7 +106,7 @@ class RecipeScope(Scope):
                     )
                 objectives.append(Objective(written.name, node, written.sign))
         for written in self.statement.constraints:
-            with self.checking(*written.path):
+            with self.findings.under(*written.path):
                 node = self.node(written.formula)
                 constraints.append(Constraint.of(written.name, node, written.tolerance))
         return Goals(objectives, constraints, defines)

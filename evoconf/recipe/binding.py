@@ -9,12 +9,12 @@ from evoconf.algorithms.auto import Auto
 from evoconf.algorithms.auto.base import Budget
 from evoconf.algorithms.base import Algorithm, Search
 from evoconf.core.errors import Finding, RecipeError, under
+from evoconf.core.findings import Findings
 from evoconf.data.source import entry_to_recipe
 from evoconf.problem.problem import Problem
 from evoconf.recipe.document import Document
 from evoconf.recipe.doubts import doubts
 from evoconf.recipe.draft import draft_of
-from evoconf.recipe.findings import Findings
 from evoconf.recipe.model import Recipe
 from evoconf.recipe.plugins import load_components, run_plugin
 from evoconf.recipe.problem import bind_problem

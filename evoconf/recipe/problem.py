@@ -7,6 +7,7 @@ from typing import Any
 
 from evoconf.core.errors import Finding, RecipeError
 from evoconf.core.evaluation import Offer
+from evoconf.core.findings import Findings
 from evoconf.data.source import load_entry
 from evoconf.data.table import Table
 from evoconf.formula.graph import BROKEN, Node
@@ -17,7 +18,6 @@ from evoconf.genomes.genome import Genome
 from evoconf.problem.goals import Goals, Objective, RecipeScope, Written
 from evoconf.problem.problem import Problem
 from evoconf.recipe.draft import Draft
-from evoconf.recipe.findings import Findings
 from evoconf.recipe.starts import bind_starts
 from evoconf.recipe.statement import name_mistakes, output_names, statement_of
 
@@ -93,7 +93,7 @@ def _lay_out(draft: Draft, scope: RecipeScope) -> Genome:
     scope.later_fields = list(draft.recipe.genome)
     for name, settings in draft.recipe.genome.items():
         symbol: Symbol = BROKEN
-        with scope.checking("genome", name):
+        with scope.findings.under("genome", name):
             symbol = genome.add(name, settings, scope)
         scope.symbols[name] = symbol
         scope.later_fields.remove(name)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from evoconf.core.errors import Finding, RecipeError, suggestion
+from evoconf.core.findings import Findings
 from evoconf.data.table import Table, read_table
 from evoconf.genomes.base import Field
 from evoconf.genomes.genome import Genome
 from evoconf.problem.problem import Problem, Start
-from evoconf.recipe.findings import Findings
 from evoconf.recipe.model import Recipe
 from evoconf.recipe.rewording import AT_KEY
 from evoconf.recipe.scalars import resolve
