@@ -209,3 +209,9 @@ def test_a_series_cut_short_fails_alone_but_a_formula_that_never_fits_is_a_mista
     assert result.best["fields"]["x"] == pytest.approx(2, abs=0.3)
     with pytest.raises(evoconf.RecipeError, match="minimize"):
         evoconf.run(recipe(lambda x: [x, x], **more))
+
+
+@pytest.mark.filterwarnings("error")
+def test_huge_noisy_scores_are_averaged_without_overflow():
+    best = evoconf.run(recipe(lambda x, seed: 1e308)).best
+    assert [best["objectives"]["objective"], best["values"]["y"]] == pytest.approx([1e308] * 2)
