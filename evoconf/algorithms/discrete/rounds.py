@@ -60,8 +60,10 @@ class Relay(Search):
     def tell(self, state: Turns, scored: Population, rng: np.random.Generator) -> Population | None:
         row, running = scored.best_row(), state.running
         gained = state.best is None or scored.standing(row) < state.best.standing(0)
-        if gained or state.best is None:
-            state.best, state.improved = scored.take(np.array([row])), True
+        state.improved |= gained
+        # An equal takes over too, so that the next round goes on across a plateau.
+        if state.best is None or scored.standing(row) <= state.best.standing(0):
+            state.best = scored.take(np.array([row]))
         if running < 0:
             self._hand_over(state, state.best, rng)
             return scored
