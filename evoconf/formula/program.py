@@ -11,7 +11,7 @@ from evoconf.formula.graph import Node, walk
 
 # Elements at a time: intermediate values should stay in the processor's cache, and sources
 # (which some functions convert to float) in a modest amount of memory.
-_CACHED_ELEMENTS = 2**15
+_CACHED_ELEMENTS = 2**16
 _SOURCE_ELEMENTS = 2**22
 _THREAD_ELEMENTS = 2**21  # less work than this does not repay starting a thread
 _MATRIX_PRODUCT_ROWS = 128  # fewer rows leave a matrix product waiting for memory

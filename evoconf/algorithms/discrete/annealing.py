@@ -20,9 +20,9 @@ from evoconf.operators.polishing import no_worse
 from evoconf.operators.survival import replace
 from evoconf.problem.problem import Problem
 
-_HOT = 0.04  # the share of uphill moves accepted at first
+_HOT = 0.02  # the share of uphill moves accepted at first
 _SWEEPS = 20  # of the neighbourhood, in the first cooling; each round doubles it
-_PATIENCE = 8  # sweeps without gain that end a climb
+_PATIENCE = 24  # sweeps without gain that end a climb
 _PROPOSALS = 32  # at most, for one chain at a time
 _FROZEN = 1e-300
 
