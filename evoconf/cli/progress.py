@@ -31,7 +31,7 @@ def watching(rules: Sequence[StopRule]) -> Iterator[Callable[[Progress], None]]:
     from evoconf import kernels
 
     with ExitStack() as stack:
-        stack.enter_context(kernels.compiler.on_first_compilation(_say_compiling))
+        stack.enter_context(kernels.clock.on_first_compilation(_say_compiling))
         yield _live_bar(rules, stack) if sys.stderr.isatty() else _plain_lines()
 
 

@@ -12,6 +12,7 @@ import typer
 
 from evoconf.cli.base import BAD_INPUT, command
 from evoconf.core.errors import Finding
+from evoconf.report.wording import counted
 
 
 class Format(StrEnum):
@@ -54,11 +55,7 @@ def validate(
             print(render_github(findings))
         elif findings:
             print(render(findings), file=sys.stderr)
-        tally = [_counted(counts[word], word) for word in ("error", "warning") if counts[word]]
-        print(f"Checked {_counted(len(recipes), 'recipe')}: {', '.join(tally) or 'no mistakes'}.")
+        tally = [counted(counts[word], word) for word in ("error", "warning") if counts[word]]
+        print(f"Checked {counted(len(recipes), 'recipe')}: {', '.join(tally) or 'no mistakes'}.")
     if counts["error"]:
         raise typer.Exit(BAD_INPUT)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -42,6 +42,11 @@ def _end_to_end(arrays: list[Array]) -> Array:
     return ragged([row for array in arrays for row in array])
 
 
+def best_first(cost: Array, violation: Array) -> Array:
+    """Rows from best to worst: the smaller violation, then the smaller cost; stable."""
+    return np.lexsort((cost, violation))
+
+
 @dataclass
 class Population(State):
     """Scored candidates."""
@@ -76,8 +81,7 @@ class Population(State):
         )
 
     def order(self) -> Array:
-        """Rows from best to worst: the smaller violation, then the smaller cost; stable."""
-        return np.lexsort((self.cost, self.violation))
+        return best_first(self.cost, self.violation)
 
     def best_row(self) -> int:
         row = int(self.cost.argmin())

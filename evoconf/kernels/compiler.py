@@ -4,13 +4,12 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -60,20 +59,3 @@ def inlined(function: Callable[..., Any]) -> Any:
     """A helper that is always merged into its caller, so that loops around it vectorise."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return numba.njit(**options, **_OPTIONS)(function)
-
-
-def on_first_compilation(notify: Callable[[], None]) -> AbstractContextManager[Any]:
-    """Within this context, `notify` is called once if a kernel is not in the cache yet."""
-
-    class Listener(event.Listener):
-        pending = True
-
-        def on_start(self, happening: Any) -> None:
-            if self.pending and happening.data["dispatcher"].__module__.startswith("evoconf."):
-                self.pending = False
-                notify()
-
-        def on_end(self, happening: Any) -> None:
-            pass
-
-    return event.install_listener("numba:compile", Listener())

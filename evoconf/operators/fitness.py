@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoconf.core.population import Array, Population
+from evoconf.core.population import Array, Population, best_first
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Fitness:
 
     def order(self) -> Array:
         """Members from best to worst."""
-        return np.lexsort((self.cost, self.violation))
+        return best_first(self.cost, self.violation)
 
     def rank_weights(self) -> Array:
         """1 for the worst member that did not fail, up to n for the best; equals share a rank."""

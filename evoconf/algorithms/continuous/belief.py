@@ -8,7 +8,7 @@ import numpy as np
 from evoconf.algorithms.continuous.kriging import Kriging, first_guess
 from evoconf.algorithms.continuous.samples import Samples
 from evoconf.algorithms.continuous.space import Space
-from evoconf.core.population import Array
+from evoconf.core.population import Array, best_first
 
 _MOST_SAMPLES = 160  # in one model: those nearest to the best
 _MOST_MARGINS = 24  # those most often broken
@@ -63,7 +63,7 @@ class Belief:
             self._limits.append(Kriging(features, owners, 2.0 * worked[:, None] - 1, rough))
         if noisy:
             heights = self.cost.predict(features)[0][:, 0]
-        order = np.lexsort((heights, samples.violation))
+        order = best_first(heights, samples.violation)
         self.leaders = samples.points[order[:4]]
         # The height to beat; None while nothing is feasible.
         self.best: float | None = None if samples.violation[order[0]] else heights[order[0]]

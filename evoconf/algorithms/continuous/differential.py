@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoconf.algorithms.continuous.space import Space
-from evoconf.core.population import Array
+from evoconf.core.population import Array, best_first
 from evoconf.core.state import State
 
 _MEMORY = 6
@@ -57,7 +57,7 @@ class Differential(State):
         return np.where(crossed, mutants, points)
 
     def order(self) -> Array:
-        return np.lexsort((self.cost, self.violation))
+        return best_first(self.cost, self.violation)
 
     def select(
         self, points: Array, cost: Array, violation: Array, rng: np.random.Generator

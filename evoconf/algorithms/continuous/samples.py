@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evoconf.core.population import Array, Rows
+from evoconf.core.population import Array, Rows, best_first
 from evoconf.core.state import State
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Samples(State):
         return Samples(*(np.concatenate(_widened(column)) for column in columns))
 
     def order(self) -> Array:
-        return np.lexsort((self.cost, self.violation))
+        return best_first(self.cost, self.violation)
 
     def best(self) -> "Samples":
         return self.take(self.order()[:1])

@@ -8,7 +8,7 @@ import numpy as np
 from evoconf.algorithms.continuous.gaussian import Gaussian, rates
 from evoconf.algorithms.continuous.samples import Standing
 from evoconf.algorithms.continuous.space import Space
-from evoconf.core.population import Array
+from evoconf.core.population import Array, best_first
 from evoconf.core.state import State
 
 _BEND = 0.02  # within this of a bound, a coordinate is bent so as to touch it smoothly
@@ -92,7 +92,7 @@ class Strategy(State):
 
     def learn(self, space: Space, cost: Array, violation: Array, rival: float = math.inf) -> None:
         """Update from the scores of the last draws; sets `done` when going on is pointless."""
-        order = np.lexsort((cost, violation))
+        order = best_first(cost, violation)
         self.gaussian.update(self.normals[order], 1.0 if self.stretch is None else self.stretch)
         if len(self.chances):
             self._learn_chances(space, self.picks[order])

@@ -1,6 +1,6 @@
 """Searches that work in rounds of growing effort, and the relay that takes turns among them."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from evoconf.core.state import State
 from evoconf.problem.problem import Problem
 
 
-class Leg:
+class Leg(ABC):
     """One method. Each round starts from `begin`, and lasts until `tell` says that it is over."""
 
     share = 1.0  # of the effort, while it finds nothing
@@ -59,8 +59,7 @@ class Relay(Search):
 
     def tell(self, state: Turns, scored: Population, rng: np.random.Generator) -> Population | None:
         row, running = scored.best_row(), state.running
-        gained = state.best is None or scored.standing(row) < state.best.standing(0)
-        state.improved |= gained
+        state.improved |= state.best is None or scored.standing(row) < state.best.standing(0)
         # An equal takes over too, so that the next round goes on across a plateau.
         if state.best is None or scored.standing(row) <= state.best.standing(0):
             state.best = scored.take(np.array([row]))
